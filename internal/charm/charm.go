@@ -1,0 +1,86 @@
+// Package charm reads, packs and unpacks charms.
+//
+// A charm travels as a zip archive. [Pack] makes one from a folder,
+// [ReadArchive] checks one and describes it as a [Meta], and [Unpack] writes
+// one into a unit's folder. All three apply the same rules and limits, so an
+// archive that the controller accepted never fails an agent's checks.
+//
+// A fault in a charm is reported in one line that satisfies
+// errors.Is(err, errors.NotValid).
+package charm
+
+import (
+	"fmt"
+
+	"github.com/juju/errors"
+)
+
+// MaxArchiveSize is the size in bytes of the largest charm archive.
+const MaxArchiveSize = 1 << 30
+
+// Meta describes a charm. It is stored and sent by its JSON names.
+type Meta struct {
+	Name        string `json:"name"`
+	Summary     string `json:"summary,omitempty"`
+	Subordinate bool   `json:"subordinate,omitempty"`
+	// Endpoints are sorted by name, and no name repeats. They include the
+	// implicit InfoEndpoint, unless the charm declares one of that name.
+	Endpoints []Endpoint        `json:"endpoints,omitempty"`
+	Options   map[string]Option `json:"options,omitempty"`
+	// Bases are in the charm's order of preference. A charm may name none.
+	Bases    []Base `json:"bases,omitempty"`
+	Revision int    `json:"revision,omitempty"`
+	Version  string `json:"version,omitempty"`
+	// RequiredStorage names, sorted, the stores that a unit cannot do without.
+	RequiredStorage []string `json:"required-storage,omitempty"`
+	// Kubernetes is set for a charm that cannot run on a machine.
+	Kubernetes bool `json:"kubernetes,omitempty"`
+}
+
+// Endpoint returns the endpoint of that name.
+func (m Meta) Endpoint(name string) (Endpoint, bool) {
+	for _, ep := range m.Endpoints {
+		if ep.Name == name {
+			return ep, true
+		}
+	}
+	return Endpoint{}, false
+}
+
+// Role is the part that an endpoint plays in a relation.
+type Role string
+
+// The roles, for the provides, requires and peers sections of metadata.yaml.
+const (
+	Provider Role = "provider"
+	Requirer Role = "requirer"
+	Peer     Role = "peer"
+)
+
+// The scopes of an endpoint.
+const (
+	// ScopeGlobal lets a unit see every unit of the other side.
+	ScopeGlobal = "global"
+	// ScopeContainer pairs a principal unit with its own subordinate.
+	ScopeContainer = "container"
+)
+
+// InfoEndpoint is the name and the interface of the endpoint that a charm
+// provides without declaring it.
+const InfoEndpoint = "juju-info"
+
+// Endpoint is a point at which a charm can be related.
+type Endpoint struct {
+	Name      string `json:"name"`
+	Role      Role   `json:"role"`
+	Interface string `json:"interface"`
+	Scope     string `json:"scope"`
+	// Limit is the most relations that the endpoint takes; 0 means any number.
+	Limit    int  `json:"limit,omitempty"`
+	Optional bool `json:"optional,omitempty"`
+}
+
+// invalidf returns a NotValid error with exactly the given text.
+func invalidf(format string, args ...any) error {
+	return errors.WithType(fmt.Errorf(format, args...), errors.NotValid)
+}
