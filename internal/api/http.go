@@ -1,0 +1,92 @@
+package api
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+
+	"github.com/gorilla/websocket"
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/pki"
+	"github.com/reeve-project/reeve/internal/rpc"
+)
+
+// UploadCharm stores a charm archive in the model and returns its URL.
+func (c *Client) UploadCharm(ctx context.Context, archive io.ReaderAt, size int64) (string, error) {
+	tlsConfig, err := pki.ClientTLS(c.info.CACert)
+	if err != nil {
+		return "", err
+	}
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true}}
+	var result params.CharmUpload
+	err = c.persist(ctx, func(conn *Conn) error {
+		target := "https://" + conn.address + c.info.path("charms")
+		req, err := http.NewRequestWithContext(ctx, http.MethodPost, target, io.NewSectionReader(archive, 0, size))
+		if err != nil {
+			return err
+		}
+		req.ContentLength, req.Header = size, c.info.header()
+		req.Header.Set("Content-Type", "application/zip")
+		response, err := client.Do(req)
+		if err != nil {
+			return fmt.Errorf("%w: %w", rpc.ErrClosed, rootCause(err))
+		}
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusOK {
+			return httpError(response)
+		}
+		return json.NewDecoder(response.Body).Decode(&result)
+	})
+	return result.CharmURL, err
+}
+
+// StreamLog passes the model's log records to emit, until the controller ends
+// the stream or ctx ends. The query holds the route's options.
+func (c *Client) StreamLog(ctx context.Context, query url.Values, emit func(params.LogRecord) error) error {
+	var ws *websocket.Conn
+	err := c.persist(ctx, func(*Conn) (err error) {
+		ws, _, err = dialSocket(ctx, c.info, c.info.path("log")+"?"+query.Encode(), c.info.header())
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer ws.Close()
+	defer context.AfterFunc(ctx, func() { ws.Close() })()
+
+	var first params.ErrorResult
+	if err = ws.ReadJSON(&first); first.Error != nil {
+		return first.Error
+	}
+	for err == nil {
+		var record params.LogRecord
+		if err = ws.ReadJSON(&record); err == nil {
+			if err := emit(record); err != nil {
+				return err
+			}
+		}
+	}
+	if websocket.IsCloseError(err, websocket.CloseNormalClosure) || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return errors.New("the log stream was cut off; run the command again")
+}
+
+func (info Info) header() http.Header {
+	return http.Header{"Authorization": {"Basic " + base64.StdEncoding.EncodeToString([]byte(info.Tag+":"+info.Password))}}
+}
+
+// httpError returns the error in the body of a refusal.
+func httpError(response *http.Response) error {
+	var body params.CharmUpload
+	if json.NewDecoder(response.Body).Decode(&body) != nil || body.Error == "" {
+		return errors.Errorf("the controller answered %s", response.Status)
+	}
+	return &params.Error{Message: body.Error, Code: body.ErrorCode}
+}

@@ -1,0 +1,144 @@
+package modelconfig
+
+import (
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+	"github.com/juju/loggo"
+
+	"github.com/reeve-project/reeve/internal/charm"
+)
+
+type key struct {
+	name string
+	kind kind
+	def  string
+	// agents is set if machine agents act on the key.
+	agents bool
+	// inert marks a key of Juju's that Reeve does not act on. It keeps its
+	// default, so that nobody believes in a setting that does nothing.
+	inert bool
+}
+
+const noProxy = "127.0.0.1,localhost,::1"
+
+var keys = [...]key{
+	{name: "automatically-retry-hooks", kind: boolean, def: "true", agents: true},
+	{name: "default-base", kind: base},
+	{name: "egress-subnets", kind: subnets, agents: true},
+	{name: "leadership-grace", kind: duration, def: "10s", agents: true},
+	{name: "logging-config", kind: logging, agents: true},
+	{name: "mode", def: "requires-prompts"},
+	{name: "num-provision-workers", kind: count, def: "16"},
+	{name: "update-status-hook-interval", kind: duration, def: "5m", agents: true},
+
+	{name: "ftp-proxy", agents: true},
+	{name: "http-proxy", agents: true},
+	{name: "https-proxy", agents: true},
+	{name: "no-proxy", def: noProxy, agents: true},
+	{name: "juju-ftp-proxy", agents: true},
+	{name: "juju-http-proxy", agents: true},
+	{name: "juju-https-proxy", agents: true},
+	{name: "juju-no-proxy", def: noProxy, agents: true},
+
+	// These only describe the model to its clients.
+	{name: "development", kind: boolean, def: "false"},
+	{name: "test-mode", kind: boolean, def: "false"},
+
+	{name: "agent-metadata-url", inert: true},
+	{name: "agent-stream", def: "released", inert: true},
+	{name: "apt-ftp-proxy", inert: true},
+	{name: "apt-http-proxy", inert: true},
+	{name: "apt-https-proxy", inert: true},
+	{name: "apt-mirror", inert: true},
+	{name: "apt-no-proxy", inert: true},
+	{name: "authorized-keys", inert: true},
+	{name: "cloudinit-userdata", inert: true},
+	{name: "default-space", inert: true},
+	{name: "disable-network-management", kind: boolean, def: "false", inert: true},
+	{name: "enable-os-refresh-update", kind: boolean, def: "true", inert: true},
+	{name: "enable-os-upgrade", kind: boolean, def: "true", inert: true},
+	{name: "firewall-mode", def: "instance", inert: true},
+	{name: "ignore-machine-addresses", kind: boolean, def: "false", inert: true},
+	{name: "image-metadata-url", inert: true},
+	{name: "image-stream", def: "released", inert: true},
+	{name: "max-action-results-age", def: "336h", inert: true},
+	{name: "max-action-results-size", def: "5G", inert: true},
+	{name: "max-status-history-age", def: "336h", inert: true},
+	{name: "max-status-history-size", def: "5G", inert: true},
+	{name: "num-container-provision-workers", kind: count, def: "4", inert: true},
+	{name: "provisioner-harvest-mode", def: "destroyed", inert: true},
+	{name: "proxy-ssh", kind: boolean, def: "false", inert: true},
+	{name: "resource-tags", inert: true},
+	{name: "secret-backend", def: "auto", inert: true},
+	{name: "snap-http-proxy", inert: true},
+	{name: "snap-https-proxy", inert: true},
+	{name: "ssh-allow", def: "0.0.0.0/0,::/0", inert: true},
+	{name: "ssl-hostname-verification", kind: boolean, def: "true", inert: true},
+}
+
+func lookup(name string) (key, bool) {
+	for _, k := range keys {
+		if k.name == name {
+			return k, true
+		}
+	}
+	return key{}, false
+}
+
+type kind int
+
+const (
+	text kind = iota
+	boolean
+	count
+	duration
+	base
+	logging
+	subnets
+)
+
+// parse returns the form in which a value is stored.
+func (k kind) parse(value string) (string, error) {
+	switch k {
+	case text:
+		if strings.ContainsRune(value, 0) {
+			return "", errors.New("it cannot hold a NUL byte")
+		}
+	case boolean:
+		canonical, err := charm.Option{Type: "boolean"}.Parse(value)
+		if err != nil {
+			return "", errors.New("use true or false")
+		}
+		return canonical, nil
+	case count:
+		n, err := strconv.Atoi(value)
+		if err != nil || n < 1 || n > 100 {
+			return "", errors.New("use a whole number from 1 to 100")
+		}
+		return strconv.Itoa(n), nil
+	case duration:
+		if d, err := time.ParseDuration(value); err != nil || d < time.Second {
+			return "", errors.New("use a duration of 1s or more, such as 30s or 5m")
+		}
+	case base:
+		if value != "" {
+			b, err := charm.ParseBase(value)
+			return b.String(), err
+		}
+	case logging:
+		if _, err := loggo.ParseConfigString(value); err != nil {
+			return "", errors.New(`use levels by module, such as "<root>=INFO;unit=DEBUG"`)
+		}
+	case subnets:
+		for cidr := range strings.SplitSeq(value, ",") {
+			if _, err := netip.ParsePrefix(strings.TrimSpace(cidr)); err != nil && value != "" {
+				return "", errors.New("use a comma-separated list of CIDRs, such as 192.0.2.0/24")
+			}
+		}
+	}
+	return value, nil
+}

@@ -1,0 +1,168 @@
+package params
+
+// Placement says where a unit goes. Machine 3 is {"#", "3"}.
+type Placement struct {
+	Scope     string `json:"scope"`
+	Directive string `json:"directive"`
+}
+
+// MachineScope is the Scope of a placement on an existing machine.
+const MachineScope = "#"
+
+// CharmUpload answers an upload of a charm.
+type CharmUpload struct {
+	CharmURL  string `json:"charm-url,omitempty"`
+	Error     string `json:"error,omitempty"`
+	ErrorCode string `json:"error-code,omitempty"`
+}
+
+// DeployArgs asks for new applications.
+type DeployArgs struct {
+	Applications []DeployApplication `json:"applications"`
+}
+
+// DeployApplication is one application to deploy, from an uploaded charm.
+type DeployApplication struct {
+	// Application defaults to the charm's name.
+	Application string       `json:"application"`
+	CharmURL    string       `json:"charm-url"`
+	CharmOrigin *CharmOrigin `json:"charm-origin,omitempty"`
+	NumUnits    int          `json:"num-units"`
+	// ConfigYAML is {application: {key: value}}. Config overrides it.
+	ConfigYAML string            `json:"config-yaml"`
+	Config     map[string]string `json:"config,omitempty"`
+	Placement  []Placement       `json:"placement,omitempty"`
+	// Force allows a base that the charm does not list.
+	Force bool `json:"Force"`
+
+	// The rest are read only to be refused.
+	Constraints      map[string]any    `json:"constraints,omitempty"`
+	Storage          map[string]any    `json:"storage,omitempty"`
+	Devices          map[string]any    `json:"devices,omitempty"`
+	Resources        map[string]any    `json:"resources,omitempty"`
+	AttachStorage    []string          `json:"attach-storage,omitempty"`
+	EndpointBindings map[string]string `json:"endpoint-bindings,omitempty"`
+}
+
+// CharmOrigin says where a charm came from, and for which base.
+type CharmOrigin struct {
+	Source string `json:"source"`
+	Base   Base   `json:"base,omitzero"`
+}
+
+// AddUnitsArgs asks for more units.
+type AddUnitsArgs struct {
+	Application   string      `json:"application"`
+	NumUnits      int         `json:"num-units"`
+	Placement     []Placement `json:"placement"`
+	AttachStorage []string    `json:"attach-storage,omitempty"`
+}
+
+// AddUnitsResult names the new units.
+type AddUnitsResult struct {
+	Units []string `json:"units"`
+}
+
+// AddRelationArgs names two endpoints, each "app" or "app:endpoint".
+type AddRelationArgs struct {
+	Endpoints []string `json:"endpoints"`
+	ViaCIDRs  []string `json:"via-cidrs,omitempty"`
+}
+
+// AddRelationResult gives the endpoints that were chosen, by application.
+type AddRelationResult struct {
+	Endpoints map[string]CharmRelation `json:"endpoints"`
+}
+
+// CharmRelation is an endpoint as its charm declares it.
+type CharmRelation struct {
+	Name      string `json:"name"`
+	Role      string `json:"role"`
+	Interface string `json:"interface"`
+	Optional  bool   `json:"optional"`
+	Limit     int    `json:"limit"`
+	Scope     string `json:"scope"`
+}
+
+// GetApplicationArgs asks for an application's configuration.
+type GetApplicationArgs struct {
+	Application string `json:"application"`
+}
+
+// ApplicationConfig is an application's configuration.
+type ApplicationConfig struct {
+	Application       string            `json:"application"`
+	Charm             string            `json:"charm"`
+	Config            map[string]Option `json:"config"`
+	ApplicationConfig map[string]Option `json:"application-config"`
+	Constraints       None              `json:"constraints"`
+	Base              Base              `json:"base"`
+	Channel           string            `json:"channel"`
+}
+
+// Option is one setting. Source is "default", "user" or "unset".
+type Option struct {
+	Type        string `json:"type"`
+	Description string `json:"description"`
+	Source      string `json:"source"`
+	Default     any    `json:"default,omitempty"`
+	Value       any    `json:"value,omitempty"`
+}
+
+// SetConfigsArgs changes the configuration of applications.
+type SetConfigsArgs struct {
+	Args []SetConfig `json:"Args"`
+}
+
+// SetConfig changes one application's; the fields are as in a deployment.
+type SetConfig struct {
+	Application string            `json:"application"`
+	Config      map[string]string `json:"config"`
+	ConfigYAML  string            `json:"config-yaml"`
+}
+
+// UnsetConfigsArgs restores the defaults of applications.
+type UnsetConfigsArgs struct {
+	Args []UnsetConfig `json:"Args"`
+}
+
+// UnsetConfig restores some of one application's defaults.
+type UnsetConfig struct {
+	Application string   `json:"application"`
+	Options     []string `json:"options"`
+}
+
+// ResolveArgs moves units past a failed hook. Without Retry it is skipped.
+type ResolveArgs struct {
+	Tags  Entities `json:"tags"`
+	All   bool     `json:"all,omitempty"`
+	Retry bool     `json:"retry,omitempty"`
+}
+
+// AddMachinesArgs asks for new machines.
+type AddMachinesArgs struct {
+	Params []AddMachine `json:"params"`
+}
+
+// AddMachine is one machine to add.
+type AddMachine struct {
+	Base *Base `json:"base,omitempty"`
+
+	// The rest are read only to be refused.
+	Placement     *Placement     `json:"placement,omitempty"`
+	Constraints   map[string]any `json:"constraints,omitempty"`
+	Disks         []any          `json:"disks,omitempty"`
+	ContainerType string         `json:"container-type,omitempty"`
+	InstanceID    string         `json:"instance-id,omitempty"`
+}
+
+// AddMachinesResults names the new machines, in request order.
+type AddMachinesResults struct {
+	Machines []AddMachineResult `json:"machines"`
+}
+
+// AddMachineResult is a new machine's number, or why there is none.
+type AddMachineResult struct {
+	Machine string `json:"machine"`
+	Error   *Error `json:"error,omitempty"`
+}

@@ -1,0 +1,217 @@
+// Package rpc carries calls over a websocket, in Juju's JSON envelope. Either
+// end may call the other. Calls overlap, and replies come in any order.
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gorilla/websocket"
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/params"
+)
+
+const (
+	// MaxRequest is the size of the largest frame that a controller reads.
+	MaxRequest = 16 << 20
+	// maxCalls bounds the calls being served at once on one connection.
+	maxCalls = 1024
+	// writeTimeout ends a connection whose peer has stopped reading.
+	writeTimeout = time.Minute
+)
+
+// ErrClosed means that the connection ended. A call that fails with it may or
+// may not have taken effect.
+const ErrClosed = errors.ConstError("connection is closed")
+
+// Request is a call as its server sees it.
+type Request struct {
+	Facade  string `json:"type,omitempty"`
+	Version int    `json:"version,omitempty"`
+	Method  string `json:"request,omitempty"`
+	// Key is Reeve's addition: a change sent twice with one key is made once.
+	Key    string          `json:"key,omitempty"`
+	Params json.RawMessage `json:"params,omitempty"`
+}
+
+// frame is a request or a reply.
+type frame struct {
+	ID uint64 `json:"request-id"`
+	Request
+	Error     string          `json:"error,omitempty"`
+	ErrorCode string          `json:"error-code,omitempty"`
+	Response  json.RawMessage `json:"response,omitempty"`
+}
+
+// Handler serves one call. Its context ends with the connection.
+type Handler func(context.Context, Request) (any, error)
+
+// Conn is one end of a connection. Nothing is received unless Serve is running.
+type Conn struct {
+	ws        *websocket.Conn
+	readLimit atomic.Int64
+	done      chan struct{}
+	writing   sync.Mutex
+
+	mu      sync.Mutex
+	lastID  uint64
+	pending map[uint64]chan<- frame
+}
+
+// New wraps a websocket. Frames may be of any size until SetReadLimit.
+func New(ws *websocket.Conn) *Conn {
+	c := &Conn{ws: ws, done: make(chan struct{}), pending: map[uint64]chan<- frame{}}
+	c.SetReadLimit(1 << 40)
+	return c
+}
+
+// SetReadLimit bounds the size of the frames that are accepted.
+func (c *Conn) SetReadLimit(bytes int64) { c.readLimit.Store(bytes) }
+
+// Done is closed when the connection has ended.
+func (c *Conn) Done() <-chan struct{} { return c.done }
+
+// Close ends the connection at once.
+func (c *Conn) Close() {
+	// Closing a TLS connection writes to it, which a frozen peer can block.
+	if tls, ok := c.ws.NetConn().(interface{ NetConn() net.Conn }); ok {
+		tls.NetConn().Close()
+	}
+	c.ws.Close()
+}
+
+// Serve reads frames until the connection or ctx ends, and returns once every
+// call that it handed to handle has too.
+func (c *Conn) Serve(ctx context.Context, handle Handler) error {
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, c.Close)
+	defer close(c.done)
+
+	slots := make(chan struct{}, maxCalls)
+	for {
+		f, err := c.read()
+		if errors.Is(err, errors.BadRequest) {
+			c.reply(f.ID, nil, err)
+			continue
+		} else if err != nil {
+			return fmt.Errorf("%w: %w", ErrClosed, err)
+		}
+		if f.Method == "" {
+			c.deliver(f)
+			continue
+		}
+		select {
+		case slots <- struct{}{}:
+			calls.Go(func() {
+				result, err := handle(ctx, f.Request)
+				<-slots
+				// A call cut short has no answer, and its caller must not take
+				// the cancellation for one.
+				if ctx.Err() == nil {
+					c.reply(f.ID, result, err)
+				}
+			})
+		default:
+			c.reply(f.ID, nil, fault.New(fault.TryAgain, "more than %d calls at once on this connection", maxCalls))
+		}
+	}
+}
+
+// read returns the next frame. After a BadRequest error, reading can go on.
+func (c *Conn) read() (frame, error) {
+	var f frame
+	_, r, err := c.ws.NextReader()
+	if err != nil {
+		return f, err
+	}
+	limit := c.readLimit.Load()
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err != nil {
+		return f, err
+	}
+	if int64(len(data)) > limit {
+		return frame{ID: leadingID(data)}, tooLarge(limit)
+	}
+	if json.Unmarshal(data, &f) != nil || (f.Method == "" && f.Response == nil) {
+		return f, fault.New(errors.BadRequest,
+			`malformed frame; send one JSON object with "request-id", "type", "version" and "request"`)
+	}
+	return f, nil
+}
+
+func (c *Conn) write(f frame) error {
+	data, err := json.Marshal(f)
+	if err != nil {
+		return err
+	}
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	_ = c.ws.SetWriteDeadline(time.Now().Add(writeTimeout)) // Only stores the time.
+	if err := c.ws.WriteMessage(websocket.TextMessage, data); err != nil {
+		c.Close()
+		return fmt.Errorf("%w: %w", ErrClosed, err)
+	}
+	return nil
+}
+
+func (c *Conn) reply(id uint64, result any, err error) {
+	f := frame{ID: id}
+	if err == nil {
+		f.Response, err = json.Marshal(result)
+	}
+	if e := params.NewError(err); e != nil {
+		// Clients need an object here even with an error.
+		f.Error, f.ErrorCode, f.Response = e.Message, e.Code, json.RawMessage("{}")
+	}
+	_ = c.write(f) // A failed write closes the connection, which Serve reports.
+}
+
+func (c *Conn) deliver(f frame) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if waiting, ok := c.pending[f.ID]; ok {
+		delete(c.pending, f.ID)
+		waiting <- f
+	}
+}
+
+// Call sends a request and waits for its reply.
+func (c *Conn) Call(ctx context.Context, req Request) (json.RawMessage, error) {
+	reply := make(chan frame, 1)
+	c.mu.Lock()
+	c.lastID++
+	id := c.lastID
+	c.pending[id] = reply
+	c.mu.Unlock()
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.pending, id)
+	}()
+
+	if err := c.write(frame{ID: id, Request: req}); err != nil {
+		return nil, err
+	}
+	select {
+	case f := <-reply:
+		if f.Error != "" {
+			return nil, &params.Error{Message: f.Error, Code: f.ErrorCode}
+		}
+		return f.Response, nil
+	case <-c.done:
+		return nil, ErrClosed
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

@@ -1,0 +1,26 @@
+// Package secret makes random credentials and checks them against stored
+// hashes.
+package secret
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+)
+
+// New returns a credential of 128 random bits, as letters and digits.
+func New() string { return rand.Text() }
+
+// Hash returns the form in which a credential from New is stored. A fast hash
+// is safe only because such a credential cannot be guessed; the prefix leaves
+// room for a slow one, for passwords that people choose.
+func Hash(credential string) string {
+	sum := sha256.Sum256([]byte(credential))
+	return "sha256:" + hex.EncodeToString(sum[:])
+}
+
+// Matches reports whether hash was made from credential.
+func Matches(hash, credential string) bool {
+	return subtle.ConstantTimeCompare([]byte(hash), []byte(Hash(credential))) == 1
+}
