@@ -1,6 +1,9 @@
 package charm
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 const (
 	letters = "abcdefghijklmnopqrstuvwxyz"
@@ -43,4 +46,15 @@ func isEndpointName(s string) bool {
 
 func isReserved(name string) bool {
 	return name == "juju" || strings.HasPrefix(name, "juju-")
+}
+
+// isOptionName reports whether s can be set as name=value.
+func isOptionName(s string) bool {
+	return isWord(s) && !strings.Contains(s, "=")
+}
+
+// isWord reports whether s is short, printable and free of spaces.
+func isWord(s string) bool {
+	invisible := func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }
+	return s != "" && len(s) <= maxNameLength && !strings.ContainsFunc(s, invisible)
 }
