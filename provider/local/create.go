@@ -1,0 +1,131 @@
+package local
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/juju/errors"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/reeve-project/reeve/provider"
+)
+
+const (
+	binaryName    = "reeve"
+	agentDir      = "agent"
+	controllerDir = "controller"
+	seedName      = "agent.json"
+)
+
+func daemonDir(tags provider.Tags) string {
+	if tags.IsController {
+		return controllerDir
+	}
+	return agentDir
+}
+
+// create builds an instance out of sight, and moves it into place under the
+// first free id that nextID offers.
+func (c *Cloud) create(spec provider.Spec, nextID func() string) (_ provider.Instance, err error) {
+	defer func() { err = classify(errors.Annotate(err, "cannot create a local instance")) }()
+	if err := os.MkdirAll(c.root, 0o700); err != nil {
+		return provider.Instance{}, err
+	}
+	stage, err := c.newStage()
+	if err != nil {
+		return provider.Instance{}, err
+	}
+	defer stage.Close()
+	defer discard(stage.Name()) // Nothing is there after the move.
+	if err := c.fill(stage.Name(), spec); err != nil {
+		return provider.Instance{}, err
+	}
+	for {
+		id := nextID()
+		if err := os.Rename(stage.Name(), c.Dir(id)); err == nil {
+			return c.describe(id, spec.Tags), syncPath(c.root)
+		} else if !errors.Is(err, fs.ErrExist) {
+			return provider.Instance{}, err
+		}
+	}
+}
+
+func (c *Cloud) fill(dir string, spec provider.Spec) error {
+	if err := writeRecord(dir, spec.Tags); err != nil {
+		return err
+	}
+	if err := os.Mkdir(filepath.Join(dir, daemonDir(spec.Tags)), 0o700); err != nil {
+		return err
+	}
+	if spec.Seed != nil {
+		if err := os.MkdirAll(filepath.Join(dir, agentDir), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(dir, agentDir, seedName), spec.Seed, 0o600); err != nil {
+			return err
+		}
+	}
+	if err := c.installBinary(filepath.Join(dir, binaryName)); err != nil {
+		return err
+	}
+	// Else a power cut could leave an instance without its tags.
+	return syncTree(dir)
+}
+
+// installBinary shares another instance's binary, which never changes. Any
+// other may be overwritten in place, and is copied.
+func (c *Cloud) installBinary(dst string) error {
+	if src, err := filepath.EvalSymlinks(c.binary); err == nil {
+		root, err := filepath.EvalSymlinks(c.root)
+		if err == nil && filepath.Dir(filepath.Dir(src)) == root && os.Link(src, dst) == nil {
+			return nil
+		}
+	}
+	return copyExecutable(dst, c.binary)
+}
+
+func copyExecutable(dst, src string) error {
+	in, err := os.Open(src)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	// A child forked now would hold dst open for writing until its exec, and
+	// running dst meanwhile would fail with ETXTBSY.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	out, err := os.OpenFile(dst, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(out, in); err != nil {
+		out.Close()
+		return err
+	}
+	return out.Close()
+}
+
+// syncTree syncs everything at once, so that the file system can commit it together.
+func syncTree(dir string) error {
+	var syncs errgroup.Group
+	walkErr := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		syncs.Go(func() error { return syncPath(path) })
+		return err
+	})
+	if err := syncs.Wait(); err != nil {
+		return err
+	}
+	return walkErr
+}
+
+func syncPath(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return f.Sync()
+}

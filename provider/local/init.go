@@ -1,0 +1,39 @@
+package local
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/reeve-project/reeve/provider/local/internal/initd"
+)
+
+// BootIDEnv names a variable in the daemon's environment. Its value is new for
+// each boot of the instance, and the same across restarts of the daemon.
+//
+// Pass it on to children: should the init and its monitor be killed at the same
+// moment, it is all that ties a process to its instance.
+const BootIDEnv = initd.BootIDEnv
+
+// stopGrace is how long a daemon may take to stop when its init gets SIGTERM.
+const stopGrace = 15 * time.Second
+
+// IsInit reports whether the binary was started, with args, as part of an
+// instance's init. If so, main must call RunInit and do nothing else.
+func IsInit(args []string) bool { return initd.Handles(args) }
+
+// RunInit runs the init, and returns its exit code.
+func RunInit(args []string) int {
+	return initd.Main(args, initd.Config{Daemon: daemonCommand, Grace: stopGrace})
+}
+
+func daemonCommand(dir string) ([]string, error) {
+	rec, err := readRecord(dir)
+	if err != nil {
+		return nil, err
+	}
+	command := "machine-agent"
+	if rec.Tags.IsController {
+		command = "controller-daemon"
+	}
+	return []string{filepath.Join(dir, binaryName), command, filepath.Join(dir, daemonDir(rec.Tags))}, nil
+}
