@@ -85,9 +85,11 @@ func (c Config) args() []string {
 		"--nounixsocket",
 		"--noscripting",
 		"--quiet",
+		// The log would quote slow commands whole, with any secrets they store.
+		"--slowOpSampleRate=0",
 		"--setParameter=diagnosticDataCollectionEnabled=false",
 		"--wiredTigerCacheSizeGB=0.25",
-		"--oplogSize=256",
+		"--oplogSize=128",
 		// The default sets aside 300 MB of journal before the first write.
 		// Smaller files, made when needed, are just as durable.
 		"--wiredTigerEngineConfigString=log=(prealloc=false,file_max=16MB)",

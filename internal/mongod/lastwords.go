@@ -2,8 +2,11 @@ package mongod
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"strings"
+	"time"
+	"unicode"
 )
 
 // runMarker is in the log line that we write before each run of mongod.
@@ -11,15 +14,27 @@ const runMarker = `"ctx":"reeve","msg":"Starting mongod"`
 
 // MongoDB keeps the ids of its log lines the same across releases.
 const (
-	idListening = 23016 // Waiting for connections
+	idListening    = 23016   // Waiting for connections
+	idSignalled    = 23377   // Received signal
+	idFatalMessage = 6384300 // Writing fatal message
+)
+
+const (
+	// recently is how long before its end an error may have caused it.
+	recently = 30 * time.Second
+	// maxQuote is the most bytes that an error quotes from one line.
+	maxQuote = 300
 )
 
 // entry is one line of mongod's log.
 type entry struct {
-	Severity string          `json:"s"`
-	ID       int             `json:"id"`
-	Message  string          `json:"msg"`
-	Attr     json.RawMessage `json:"attr"`
+	Time struct {
+		Date time.Time `json:"$date"`
+	} `json:"t"`
+	Severity string         `json:"s"`
+	ID       int            `json:"id"`
+	Message  string         `json:"msg"`
+	Attr     map[string]any `json:"attr"`
 }
 
 func parseEntry(line []byte) (entry, bool) {
@@ -28,18 +43,86 @@ func parseEntry(line []byte) (entry, bool) {
 	return e, err == nil && e.Severity != ""
 }
 
-// lastWords picks from the log the line that best says why mongod ended.
-func lastWords(log []byte) string {
+// String gives the message and its cause, wherever the entry keeps that.
+func (e entry) String() string {
+	var detail string
+	for _, path := range [][]string{{"message", "msg"}, {"error", "errmsg"}, {"message"}, {"error"}, {"reason"}} {
+		if detail = lookUp(e.Attr, path...); detail != "" {
+			break
+		}
+	}
+	if cause := lookUp(e.Attr, "message", "error_str"); cause != "" {
+		detail += ": " + cause
+	}
+	if detail == "" && len(e.Attr) > 0 {
+		all, _ := json.Marshal(e.Attr) // It came from JSON.
+		detail = string(all)
+	}
+	switch {
+	case detail == "":
+		return oneLine(e.Message)
+	case e.ID == idFatalMessage:
+		return oneLine(detail)
+	}
+	return oneLine(e.Message + ": " + detail)
+}
+
+// lookUp returns the string at a path through nested objects, if there is one.
+func lookUp(value any, path ...string) string {
+	for _, key := range path {
+		object, _ := value.(map[string]any)
+		value = object[key]
+	}
+	s, _ := value.(string)
+	return s
+}
+
+// lastWords says why mongod ended, given its log and the time of its end: its
+// last fatal line that tells anything, and the error that led there.
+func lastWords(log []byte, ended time.Time) string {
 	if i := bytes.LastIndex(log, []byte(runMarker)); i >= 0 {
 		_, log, _ = bytes.Cut(log[i:], []byte("\n"))
 	}
-	var words string
+	var fatal, firstError, signal, plain string
 	for line := range bytes.Lines(log) {
-		if e, ok := parseEntry(line); !ok {
-			words = string(line)
-		} else if e.Severity == "F" || e.Severity == "E" {
-			words = e.Message + " " + string(e.Attr)
+		e, ok := parseEntry(line)
+		switch {
+		case !ok:
+			// The loader and the option parser write plain text. What begins
+			// like an entry is one that was cut short.
+			if line[0] != '{' && len(plain) < maxQuote {
+				plain += string(line)
+			}
+			continue
+		case e.Severity == "F":
+			if words := e.String(); fatal == "" || !onlyAborting(words) {
+				fatal = words
+			}
+		case e.Severity == "E" && firstError == "" && ended.Sub(e.Time.Date) < recently:
+			firstError = e.String()
+		case e.ID == idSignalled:
+			signal = e.String()
 		}
+		plain = "" // It lived on, so that was not the end.
 	}
-	return strings.Join(strings.Fields(words), " ")
+	if fatal != "" && firstError != "" {
+		return fatal + " (after " + firstError + ")"
+	}
+	return cmp.Or(fatal, firstError, oneLine(plain), signal)
+}
+
+// onlyAborting recognises the lines that follow any fatal one, whatever its cause.
+func onlyAborting(words string) bool {
+	return strings.HasPrefix(words, "Fatal assertion") ||
+		strings.HasPrefix(words, "***aborting") ||
+		strings.HasPrefix(words, "Got signal: 6 ")
+}
+
+// oneLine makes another program's output fit to be quoted in an error.
+func oneLine(s string) string {
+	s = strings.Join(strings.FieldsFunc(s, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+	if len(s) > maxQuote {
+		s = s[:maxQuote] + "…"
+	}
+	return strings.ToValidUTF8(s, "")
 }

@@ -101,7 +101,7 @@ func (p *Process) finish(how string) {
 	if how != "" {
 		msg += fmt.Sprintf(" (%s)", how)
 	}
-	if words := lastWords(readTail(p.logPath, tailSize)); words != "" {
+	if words := lastWords(readTail(p.logPath, tailSize), time.Now()); words != "" {
 		msg += ": " + words
 	}
 	p.err = errors.Errorf("%s; see %s", msg, p.logPath)
