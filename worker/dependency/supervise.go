@@ -57,6 +57,8 @@ func (e *Engine) supervise(n *node) {
 
 		switch e.finish(ctx, n, err) {
 		case fatal:
+			// Wait returns only the gravest error, and not whose it was.
+			e.config.Logger.Infof("worker %q stops the engine: %v", n.name, err)
 			n.slot.Record(err)
 			return
 		case uninstalled:
