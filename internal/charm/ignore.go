@@ -58,7 +58,7 @@ func parseIgnoreRules(text string) (ignoreRules, error) {
 	var rules ignoreRules
 	for i, line := range strings.Split(text, "\n") {
 		pattern := strings.TrimSpace(line)
-		if pattern == "" || pattern[0] == '#' {
+		if strings.Trim(pattern, "!/") == "" || pattern[0] == '#' {
 			continue
 		}
 		var rule ignoreRule

@@ -28,6 +28,7 @@ const (
 	// and in an API message.
 	maxMetaSize      = 2 << 20
 	maxVersionLength = 256
+	maxBases         = 256
 )
 
 // readMeta describes the charm in t.
@@ -100,6 +101,9 @@ func parseManifest(meta *Meta, data []byte) error {
 	}
 	if err := yamlfile.Decode(data, &manifest); err != nil {
 		return err
+	}
+	if len(manifest.Bases) > maxBases {
+		return errors.Errorf("there are more than the limit of %d bases; list fewer", maxBases)
 	}
 	for i, b := range manifest.Bases {
 		if b.Name == "" || b.Channel == "" {

@@ -3,8 +3,7 @@ package yamlfile
 import (
 	"iter"
 	"slices"
-	"unicode"
-	"unicode/utf8"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -17,7 +16,7 @@ const (
 	maxDepth = 100
 
 	tooDeep  = "lists and maps are nested too deeply"
-	oddSpace = "a no-break space or the like is used as a space; retype it as a plain space"
+	oddSpace = "there is a no-break space where YAML needs a plain one; retype it"
 )
 
 // expand replaces the aliases and merge keys under root by what they stand
@@ -130,7 +129,7 @@ func checkKey(key *yaml.Node) error {
 	}
 	// Text pasted from a web page is often indented with no-break spaces.
 	// YAML reads them as part of the key, which moves the key up a level.
-	if first, _ := utf8.DecodeRuneInString(key.Value); key.Style == 0 && unicode.IsSpace(first) {
+	if key.Style == 0 && strings.TrimSpace(key.Value) != key.Value {
 		return errorAt(key.Line, oddSpace)
 	}
 	return nil

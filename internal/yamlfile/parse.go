@@ -75,6 +75,11 @@ func syntaxError(text []byte) error {
 	line = sort.Search(len(lines)-1, func(i int) bool {
 		return failure(bytes.Join(lines[:i+1], nil)) == whole
 	})
+	// A first line with a no-break space after its colon passes for plain text,
+	// and the parser trips over the next one.
+	if line > 1 && hasOddSpace(lines[line-1]) {
+		return errorAt(line-1, oddSpace)
+	}
 	return errorAt(line, "%s", explain(problem, lines[line]))
 }
 
@@ -91,14 +96,17 @@ func cutLineNumber(message string) (int, string) {
 // explain turns the parser's account of a problem in line into advice.
 func explain(problem string, line []byte) string {
 	has := func(s string) bool { return strings.Contains(problem, s) }
-	indent := line[:len(line)-len(bytes.TrimLeft(line, " \t\u00a0"))]
+	content := bytes.TrimLeft(line, " \t")
+	indent := line[:len(line)-len(content)]
 	switch {
 	case has("control characters"):
 		return "there is a control character; remove it"
 	case bytes.ContainsRune(indent, '\t'), has("tab character"):
 		return "a tab is used to indent; use spaces"
-	case bytes.ContainsRune(indent, '\u00a0'):
+	case hasOddSpace(line):
 		return oddSpace
+	case bytes.HasPrefix(content, []byte("```")):
+		return "this is a Markdown code fence; remove the lines that start with ```"
 	case has("unknown anchor"):
 		// The name stays out: it may be a password that starts with a star.
 		return `a value that starts with "*" names no anchor above it; define the anchor, or put the value in quotes`
@@ -120,4 +128,10 @@ func explain(problem string, line []byte) string {
 		return tooDeep
 	}
 	return "this is not valid YAML: " + problem
+}
+
+// hasOddSpace reports whether line has a no-break space where YAML needs a
+// plain one: in the indentation, or after a colon or a dash.
+func hasOddSpace(line []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(line, " -"), []byte("\u00a0")) || bytes.Contains(line, []byte(":\u00a0"))
 }
