@@ -84,11 +84,14 @@ func TestUnpackOverwritesButNeverWipes(t *testing.T) {
 
 func TestUnpackNeverWritesThroughAnOldLink(t *testing.T) {
 	outside := folderOf(t, file("x", "outside"))
-	dir := folderOf(t, link("a", outside), link("revision", outside+"/x"), file("state", "kept"), link("b", "state"))
-	must(t, unpack(zipOf(t, file("a/x", "new"), file("b", "new")), dir))
+	dir := folderOf(t,
+		link("a", outside), link("revision", outside+"/x"),
+		file("state/x", "kept"), link("b", "state/x"), link("c", "state"),
+	)
+	must(t, unpack(zipOf(t, file("a/x", "new"), file("b", "new"), file("c/x", "new")), dir))
 	equal(t, listing(t, outside), map[string]string{"x": "-rw-r--r-- outside"})
 	got := listing(t, dir)
-	equal(t, []string{got["a/x"], got["b"], got["state"]}, []string{"-rw-r--r-- new", "-rw-r--r-- new", "-rw-r--r-- kept"})
+	equal(t, []string{got["a/x"], got["b"], got["state/x"]}, []string{"-rw-r--r-- new", "-rw-r--r-- new", "-rw-r--r-- kept"})
 }
 
 func TestUnpackKeepsAFolderThatIsInTheWay(t *testing.T) {
