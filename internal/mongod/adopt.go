@@ -115,7 +115,7 @@ func accepts(ctx context.Context, cfg Config) bool {
 
 // awaitExit blocks until the process behind pidfd has ended, then closes pidfd.
 func awaitExit(pidfd int) {
-	defer unix.Close(pidfd) //nolint:errcheck // Nothing was written.
+	defer unix.Close(pidfd)
 	fds := []unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}
 	for {
 		// With no timeout, poll fails only for reasons that pass.

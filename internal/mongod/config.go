@@ -93,7 +93,7 @@ func (c Config) args() []string {
 		// The default sets aside 300 MB of journal before the first write.
 		// Smaller files, made when needed, are just as durable.
 		"--wiredTigerEngineConfigString=log=(prealloc=false,file_max=16MB)",
-		// The default lingers for 15 s to let clients move to another member.
+		// Or a member that is not primary lingers for 15 s after SIGTERM.
 		"--setParameter=shutdownTimeoutMillisForSignaledShutdown=0",
 	)
 }

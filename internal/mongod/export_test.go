@@ -1,0 +1,7 @@
+package mongod
+
+import "time"
+
+const MaxLogSize = maxLogSize
+
+func (p *Process) StopWithin(grace time.Duration) error { return p.stop(grace) }
