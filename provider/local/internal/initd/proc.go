@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/juju/errors"
 	"golang.org/x/sys/unix"
 )
 
@@ -19,7 +20,8 @@ func fdPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 // children lists this process's children, zombies included.
 func children() ([]int, error) {
 	var info unix.Siginfo
-	if unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil) == unix.ECHILD { //nolint:errorlint // A bare errno.
+	err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil)
+	if errors.Is(err, unix.ECHILD) {
 		return nil, nil
 	}
 	if pids, err := childrenOfThreads(); err == nil {
