@@ -253,6 +253,9 @@ func TestAdoptsOnlyTheMongodOfItsOwnFolder(t *testing.T) {
 			t.Errorf("adopted %d, want %d", got, want[i])
 		}
 	}
+	if !exists(want[0]) || !exists(want[1]) {
+		t.Error("adopting one stopped the other")
+	}
 }
 
 func TestReplacesOneThatRunsWithOtherSettings(t *testing.T) {
