@@ -1,0 +1,221 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/rpc"
+)
+
+func (a *app) deployCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "deploy CHARM [APP]",
+		Short: "Deploy a charm's folder or .charm file as a new application",
+		Long: `Deploy a charm's folder or .charm file as a new application, named after the charm unless
+APP is given. It returns once the controller has accepted it; ` + "`reeve wait`" + ` waits for the rest.`,
+		Example: "  reeve deploy ./db -n 3\n  reeve deploy ./web.charm blog --config title=Notes --to 0",
+		Args:    between(1, 2),
+	}
+	ref, units := modelFlag(cmd), unitFlags(cmd)
+	baseText := baseFlag(cmd)
+	config := cmd.Flags().StringArray("config", nil, "a `setting`, as KEY=VALUE or a YAML file; may repeat")
+	force := cmd.Flags().Bool("force", false, "allow a base that the charm does not list")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		placement, err := a.placement(units)
+		if err != nil {
+			return err
+		}
+		base, err := parseBase(*baseText)
+		if err != nil {
+			return err
+		}
+		if err := checkNames(names.IsApplication, anApplication, args[1:]...); err != nil {
+			return err
+		}
+		archive, err := openCharm(args[0])
+		if err != nil {
+			return err
+		}
+		defer archive.Close()
+
+		d := params.DeployApplication{
+			Application: archive.meta.Name, NumUnits: units.number, Placement: placement, Force: *force,
+			CharmOrigin: &params.CharmOrigin{Source: "local", Base: base},
+		}
+		if len(args) > 1 {
+			d.Application = args[1]
+		}
+		if d.Config, err = a.readConfigFlag(*config, d.Application); err != nil {
+			return err
+		}
+		if err := checkDeployment(d, archive.meta); err != nil {
+			return err
+		}
+		return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error { return a.deploy(ctx, m, d, archive) })
+	}
+	return cmd
+}
+
+func (a *app) deploy(ctx context.Context, m *model, d params.DeployApplication, archive *charmArchive) (err error) {
+	if err := checkRoom(ctx, m, d); err != nil {
+		return err
+	}
+	progress := a.newProgress()
+	progress.Set("Uploading " + archive.meta.Name)
+	d.CharmURL, err = m.api.UploadCharm(ctx, archive, archive.size)
+	progress.Close()
+	if err != nil {
+		return err
+	}
+	if err := bulkError(rpc.Call(ctx, m.api, params.Deploy, params.DeployArgs{Applications: []params.DeployApplication{d}})); err != nil {
+		return err
+	}
+	a.infof("Deploying %q from %s, with %s.", d.Application, d.CharmURL, count(d.NumUnits, "unit"))
+	return nil
+}
+
+// checkDeployment foresees the refusals that depend on the charm. The
+// controller has the last word, but by then the charm has been uploaded.
+func checkDeployment(d params.DeployApplication, meta charm.Meta) error {
+	switch base := charm.Base(d.CharmOrigin.Base); {
+	case !names.IsApplication(d.Application):
+		return refusef(errors.NotValid, "the charm's name is too long for an application; give one after the charm")
+	case meta.Kubernetes:
+		return refusef(errors.NotSupported, "%s is a Kubernetes charm, and those are not supported", meta.Name)
+	case meta.Subordinate:
+		return refusef(errors.NotSupported, "%s is a subordinate charm, and those are not supported", meta.Name)
+	case len(meta.RequiredStorage) > 0:
+		return refusef(errors.NotSupported, "%s needs the storage %q, and storage is not supported", meta.Name, meta.RequiredStorage[0])
+	case base != charm.Base{} && len(meta.Bases) > 0 && !slices.Contains(meta.Bases, base) && !d.Force:
+		return refusef(fault.IncompatibleBase, "%s does not list the base %s; use one of %v, or --force", meta.Name, base, meta.Bases)
+	}
+	for _, key := range slices.Sorted(maps.Keys(d.Config)) {
+		option, ok := meta.Options[key]
+		if !ok {
+			return refusef(errors.NotValid, "unknown option %.60q; %s", key, listOptions(meta))
+		}
+		if _, err := option.Parse(d.Config[key]); err != nil {
+			return refusef(errors.NotValid, "option %q %v", key, err)
+		}
+	}
+	return nil
+}
+
+func listOptions(meta charm.Meta) string {
+	switch n := len(meta.Options); {
+	case n == 0:
+		return meta.Name + " has none"
+	case n > 10:
+		return "the charm's config.yaml lists them"
+	}
+	return meta.Name + " has " + strings.Join(slices.Sorted(maps.Keys(meta.Options)), ", ")
+}
+
+// checkRoom foresees the refusals that depend on the model.
+func checkRoom(ctx context.Context, m *model, d params.DeployApplication) error {
+	patterns := []string{d.Application}
+	for _, p := range d.Placement {
+		patterns = append(patterns, p.Directive)
+	}
+	status, err := rpc.Call(ctx, m.api, params.GetStatus, params.StatusArgs{Patterns: patterns})
+	if err != nil {
+		return err
+	}
+	if existing, ok := status.Applications[d.Application]; ok && existing.Life != "" {
+		return refusef(errors.AlreadyExists, "application %q is still being removed; wait for it with `reeve wait`, or give another name", d.Application)
+	} else if ok {
+		return refusef(errors.AlreadyExists, "application %q already exists; give another name after the charm, or use `reeve add-unit`", d.Application)
+	}
+	for _, p := range d.Placement {
+		if _, ok := status.Machines[p.Directive]; !ok {
+			return refusef(errors.NotFound, "machine %s not found; `reeve add-machine` adds one", p.Directive)
+		}
+	}
+	return nil
+}
+
+// charmArchive is an open archive that has been checked.
+type charmArchive struct {
+	*os.File
+	size int64
+	meta charm.Meta
+}
+
+// openCharm reads the charm that the argument of deploy names.
+func openCharm(path string) (*charmArchive, error) {
+	if err := checkCharmPath(path); err != nil {
+		return nil, err
+	}
+	f, err := archiveOf(path)
+	if errors.Is(err, os.ErrNotExist) && !exists(path) {
+		return nil, errors.Errorf("there is no charm at %s; give the path of its folder or .charm file", path)
+	} else if err != nil {
+		return nil, errors.Annotatef(err, "cannot deploy %s", path)
+	}
+	archive := &charmArchive{File: f}
+	if archive.size, err = f.Seek(0, io.SeekEnd); err == nil {
+		archive.meta, err = charm.ReadArchive(f, archive.size)
+	}
+	if err != nil {
+		f.Close()
+		return nil, errors.Annotatef(err, "cannot deploy %s", path)
+	}
+	return archive, nil
+}
+
+// checkCharmPath refuses what Juju would take for a bundle or a store's charm.
+func checkCharmPath(path string) error {
+	ext := filepath.Ext(path)
+	isPath := strings.HasPrefix(path, ".") || filepath.IsAbs(path) || ext == ".charm" || strings.Contains(path, "/") && exists(path)
+	switch {
+	case ext == ".yaml" || ext == ".yml" || ext == ".bundle":
+		return unsupportedf("bundles are not supported; deploy the bundle's charms one by one")
+	case isPath:
+		return nil
+	case exists(path):
+		return unsupportedf("%q names a charm in a store, which is not supported; for the one here, write ./%s", path, path)
+	}
+	return unsupportedf("%.100q names a charm in a store, which is not supported; give the path of a charm's folder or .charm file", path)
+}
+
+// archiveOf opens an archive, or packs a folder into one.
+func archiveOf(path string) (*os.File, error) {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return nil, err
+	case info.Mode().IsRegular():
+		return os.Open(path)
+	case !info.IsDir():
+		return nil, errors.New("it is neither a folder nor a plain file")
+	}
+	f, err := os.CreateTemp("", "reeve-*.charm")
+	if err != nil {
+		return nil, err
+	}
+	// Without a name it cannot be left behind, nor packed into itself.
+	if err = os.Remove(f.Name()); err == nil {
+		err = charm.Pack(path, f)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/reeve-project/reeve/cmd/cli/display"
+	"github.com/reeve-project/reeve/internal/api"
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/params"
+)
+
+// errUsage marks a command that was typed wrongly.
+const errUsage = errors.ConstError("usage")
+
+func usagef(format string, args ...any) error { return fault.New(errUsage, format, args...) }
+
+// refusef is for a refusal that the controller would make, had the command not
+// seen it coming. It reads as the controller's would, with a code.
+func refusef(kind errors.ConstError, format string, args ...any) error {
+	return params.NewError(fault.New(kind, format, args...))
+}
+
+// failures are the errors of a command that acts on several things.
+type failures []error
+
+func (f failures) Error() string { return f[0].Error() }
+
+// add notes the outcome for one thing, and reports whether it succeeded.
+func (f *failures) add(err *params.Error) bool {
+	if err != nil {
+		*f = append(*f, err)
+	}
+	return err == nil
+}
+
+func (f failures) err() error {
+	if len(f) == 0 {
+		return nil
+	}
+	return f
+}
+
+// bulkError returns the error of a bulk call, or else those of its items.
+func bulkError(results params.ErrorResults, err error) error {
+	var failed failures
+	for _, result := range results.Results {
+		failed.add(result.Error)
+	}
+	if err != nil {
+		return err
+	}
+	return failed.err()
+}
+
+// report prints a line for each error, and returns the exit code.
+func (a *app) report(err error) int {
+	if err == nil {
+		return 0
+	}
+	all, ok := errors.AsType[failures](err)
+	if !ok {
+		all = failures{err}
+	}
+	for _, err := range all {
+		fmt.Fprintln(a.stderr, "ERROR", display.Line(a.explain(err)))
+	}
+	if errors.Is(err, errUsage) {
+		return 2
+	}
+	return 1
+}
+
+func (a *app) explain(err error) string {
+	if wire, ok := errors.AsType[*params.Error](err); ok && wire.Code != "" {
+		return fmt.Sprintf("%v (%s)", err, wire.Code)
+	}
+	switch {
+	case errors.Is(err, api.ErrUnreachable) && a.dialled != "":
+		return fmt.Sprintf("%v; if this host has been restarted, run `reeve start-controller %s`", err, a.dialled)
+	case errors.Is(err, context.Canceled):
+		return "interrupted"
+	}
+	return err.Error()
+}
+
+const unlimited = -1
+
+// between checks how many arguments a command has.
+func between(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return usagef("too few arguments; usage: reeve %s", cmd.Use)
+		case len(args) > most && most != unlimited:
+			return usagef("too many arguments; usage: reeve %s", cmd.Use)
+		}
+		return nil
+	}
+}
+
+// checkNames refuses the first name that valid does not accept.
+func checkNames(valid func(string) bool, what string, given ...string) error {
+	for _, name := range given {
+		if !valid(name) {
+			return usagef("%.80q is not %s", name, what)
+		}
+	}
+	return nil
+}
+
+// What checkNames expects.
+const (
+	anApplication = "a valid application name; use lower-case words joined by hyphens, starting with a letter, and no word of digits alone"
+	aModel        = "a valid model name; use up to 63 lower-case letters, digits and hyphens"
+	aUnit         = "a unit's name; write it as in db/0"
+	aMachine      = "a machine's number; `reeve status` lists them"
+)

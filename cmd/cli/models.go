@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reeve-project/reeve/cmd/cli/display"
+	"github.com/reeve-project/reeve/internal/clientstore"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/rpc"
+)
+
+func (a *app) addModelCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "add-model NAME [CLOUD[/REGION]]",
+		Short:   "Add a model, and switch to it",
+		Example: "  reeve add-model web\n  reeve add-model web --config automatically-retry-hooks=false",
+		Args:    between(1, 2),
+	}
+	controllerName := controllerFlag(cmd)
+	config := cmd.Flags().StringArray("config", nil, "a `setting`, as KEY=VALUE or a YAML file; may repeat")
+	noSwitch := cmd.Flags().Bool("no-switch", false, "do not make it the current model")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := checkNames(names.IsModel, aModel, args[0]); err != nil {
+			return err
+		}
+		settings, err := a.readConfigFlag(*config, "")
+		if err != nil {
+			return err
+		}
+		c, err := a.controller(*controllerName)
+		if err != nil {
+			return err
+		}
+		defer c.api.Close()
+		// A model can only be where its controller is, which a region alone may name.
+		if len(args) > 1 && args[1] != c.Region {
+			if err := checkCloud(args[1]); err != nil {
+				return err
+			}
+		}
+		info, err := rpc.Call(cmd.Context(), c.api, params.CreateModel, params.CreateModelArgs{
+			Name: args[0], OwnerTag: names.User.Tag(c.User), Config: anyValues(settings),
+		})
+		if err != nil {
+			return err
+		}
+		name := qualifiedName(info.ModelDetails)
+		err = c.update(func(latest *clientstore.Controller) {
+			latest.Models[name] = info.UUID
+			latest.Stage = "" // Whatever became of its bootstrap, it is in service now.
+		})
+		if err == nil && !*noSwitch {
+			err = c.store.Select(c.Controller, name)
+		}
+		if err != nil {
+			return fmt.Errorf("model %q was added, but not recorded: %w", info.Name, err)
+		}
+		a.warnOfUnknownKeys(settings)
+		a.infof("Added model %q on %s.", info.Name, cloudRegion(info.ModelDetails))
+		return nil
+	}
+	return cmd
+}
+
+func cloudOf(m params.ModelDetails) string {
+	return strings.TrimPrefix(m.CloudTag, names.Cloud.Tag(""))
+}
+
+func cloudRegion(m params.ModelDetails) string { return path.Join(cloudOf(m), m.CloudRegion) }
+
+func (a *app) modelsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "models",
+		Aliases: []string{"list-models"},
+		Short:   "List a controller's models",
+		Args:    between(0, 0),
+	}
+	controllerName, out := controllerFlag(cmd), a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)
+	showUUID := cmd.Flags().Bool("uuid", false, "show each model's UUID in the table")
+	acceptFlag(cmd.Flags(), "all", "")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		c, err := a.controller(*controllerName)
+		if err != nil {
+			return err
+		}
+		defer c.api.Close()
+		models, err := c.listModels(cmd.Context())
+		if err != nil {
+			return err
+		}
+		slices.SortFunc(models, func(a, b params.ModelSummary) int {
+			return cmp.Compare(qualifiedName(a.ModelDetails), qualifiedName(b.ModelDetails))
+		})
+		return out.write(modelsDocument(c, models), func() string {
+			return fmt.Sprintf("Controller: %s\n\n%s", display.Line(c.Name), modelsTable(c, models, *showUUID).Render(out.color()))
+		})
+	}
+	return cmd
+}
+
+// countOf returns a model's number of "machines" or "units".
+func countOf(m params.ModelSummary, entity string) int {
+	for _, c := range m.Counts {
+		if c.Entity == entity {
+			return c.Count
+		}
+	}
+	return 0
+}
+
+func modelsTable(c *controller, models []params.ModelSummary, showUUID bool) *display.Table {
+	t := display.NewTable("Model", "UUID", "Cloud/Region", "Status", "Machines", "Units", "Access", "Message")
+	for _, m := range models {
+		if !showUUID {
+			m.UUID = ""
+		}
+		name := qualifiedName(m.ModelDetails)
+		t.Row(starred(c.shorten(name), name == c.CurrentModel), m.UUID, cloudRegion(m.ModelDetails), m.Status.Status,
+			countOf(m, "machines"), countOf(m, "units"), m.UserAccess, m.Status.Info)
+	}
+	return t
+}
+
+func modelsDocument(c *controller, models []params.ModelSummary) any {
+	type status struct {
+		Current string    `json:"current" yaml:"current"`
+		Message string    `json:"message,omitempty" yaml:"message,omitempty"`
+		Since   time.Time `json:"since,omitzero" yaml:"since,omitempty"`
+	}
+	type entry struct {
+		Name           string `json:"name" yaml:"name"`
+		ShortName      string `json:"short-name" yaml:"short-name"`
+		UUID           string `json:"model-uuid" yaml:"model-uuid"`
+		Type           string `json:"model-type" yaml:"model-type"`
+		ControllerUUID string `json:"controller-uuid" yaml:"controller-uuid"`
+		ControllerName string `json:"controller-name" yaml:"controller-name"`
+		IsController   bool   `json:"is-controller" yaml:"is-controller"`
+		Owner          string `json:"owner" yaml:"owner"`
+		Cloud          string `json:"cloud" yaml:"cloud"`
+		Region         string `json:"region,omitempty" yaml:"region,omitempty"`
+		ProviderType   string `json:"type,omitempty" yaml:"type,omitempty"`
+		Life           string `json:"life" yaml:"life"`
+		Status         status `json:"status" yaml:"status"`
+		Access         string `json:"access" yaml:"access"`
+		AgentVersion   string `json:"agent-version" yaml:"agent-version"`
+	}
+	doc := struct {
+		Models  []entry `json:"models" yaml:"models"`
+		Current string  `json:"current-model,omitempty" yaml:"current-model,omitempty"`
+	}{[]entry{}, c.shorten(c.CurrentModel)}
+	for _, m := range models {
+		doc.Models = append(doc.Models, entry{
+			Name: qualifiedName(m.ModelDetails), ShortName: m.Name, UUID: m.UUID, Type: m.Type,
+			ControllerUUID: m.ControllerUUID, ControllerName: c.Name, IsController: m.IsController,
+			Owner: ownerOf(m.ModelDetails), Cloud: cloudOf(m.ModelDetails), Region: m.CloudRegion, ProviderType: m.ProviderType,
+			Life: m.Life, Status: status{m.Status.Status, m.Status.Info, m.Status.Since.UTC().Truncate(time.Second)},
+			Access: m.UserAccess, AgentVersion: m.AgentVersion,
+		})
+	}
+	return doc
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/rpc"
+)
+
+// removal holds the flags of every command that removes something.
+type removal struct {
+	noPrompt, force, noWait bool
+}
+
+func removalFlags(cmd *cobra.Command) *removal {
+	r := new(removal)
+	cmd.Flags().BoolVar(&r.noPrompt, "no-prompt", false, "do not ask for confirmation")
+	cmd.Flags().BoolVar(&r.force, "force", false, "go on even if hooks fail or agents are down")
+	cmd.Flags().BoolVar(&r.noWait, "no-wait", false, "with --force, give hooks no time to run")
+	return r
+}
+
+func (r *removal) check() (params.Force, error) {
+	force := params.Force{Force: r.force}
+	if r.noWait {
+		if !r.force {
+			return force, usagef("--no-wait needs --force")
+		}
+		force.MaxWait = new(time.Duration)
+	}
+	return force, nil
+}
+
+// removable describes a kind of thing that is removed by name.
+type removable struct {
+	kind  names.Kind
+	valid func(string) bool
+	// expected ends the error for a name that is not valid.
+	expected string
+	// remove returns an outcome for each tag.
+	remove func(ctx context.Context, m *model, tags []string, force params.Force) ([]removed, error)
+}
+
+type removed = params.InfoResult[params.Destroyed]
+
+// removeCommand completes a command that removes the things it is given.
+func (a *app) removeCommand(cmd *cobra.Command, what removable) *cobra.Command {
+	ref, flags := modelFlag(cmd), removalFlags(cmd)
+	cmd.Args = between(1, unlimited)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		force, err := flags.check()
+		if err != nil {
+			return err
+		}
+		if err := checkNames(what.valid, what.expected, args...); err != nil {
+			return err
+		}
+		tags := make([]string, len(args))
+		for i, name := range args {
+			tags[i] = what.kind.Tag(name)
+		}
+		return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error {
+			if !flags.noPrompt {
+				warning := fmt.Sprintf("This removes %s from %s:%s: %s.", count(len(args), string(what.kind)), m.controller, m.name, strings.Join(args, ", "))
+				if err := a.confirmRemoval(ctx, m, warning); err != nil {
+					return err
+				}
+			}
+			results, err := what.remove(ctx, m, tags, force)
+			if err != nil {
+				return err
+			}
+			return a.reportRemoved(what.kind, args, results)
+		})
+	}
+	return cmd
+}
+
+func (a *app) reportRemoved(kind names.Kind, asked []string, results []removed) error {
+	if len(results) != len(asked) {
+		return errors.Errorf("the controller gave %s for %s", count(len(results), "answer"), count(len(asked), string(kind)))
+	}
+	var failed failures
+	for i, result := range results {
+		if !failed.add(result.Error) {
+			continue
+		}
+		var units string
+		if result.Info != nil && len(result.Info.DestroyedUnits) > 0 {
+			units = " and its " + count(len(result.Info.DestroyedUnits), "unit")
+		}
+		a.infof("Removing %s %s%s.", kind, asked[i], units)
+	}
+	return failed.err()
+}
+
+func (a *app) removeUnitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove-unit UNIT...",
+		Short: "Remove units",
+		Long:  "Remove units. A unit whose hook has failed stays until it is resolved, or removed with --force.",
+	}
+	acceptFlag(cmd.Flags(), "destroy-storage", "") // There is no storage.
+	return a.removeCommand(cmd, removable{names.Unit, names.IsUnit, aUnit, removeUnits})
+}
+
+func removeUnits(ctx context.Context, m *model, tags []string, force params.Force) ([]removed, error) {
+	var args params.DestroyUnitsArgs
+	for _, tag := range tags {
+		args.Units = append(args.Units, params.DestroyUnitArgs{UnitTag: tag, Force: force})
+	}
+	reply, err := rpc.Call(ctx, m.api, params.DestroyUnit, args)
+	results := make([]removed, len(reply.Results))
+	for i, result := range reply.Results {
+		results[i].Error = result.Error
+	}
+	return results, err
+}
+
+func (a *app) removeApplicationCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove-application APP...",
+		Short: "Remove applications, with their units and relations",
+	}
+	acceptFlag(cmd.Flags(), "destroy-storage", "") // There is no storage.
+	return a.removeCommand(cmd, removable{names.Application, names.IsApplication, anApplication, removeApplications})
+}
+
+func removeApplications(ctx context.Context, m *model, tags []string, force params.Force) ([]removed, error) {
+	var args params.DestroyApplicationsArgs
+	for _, tag := range tags {
+		args.Applications = append(args.Applications, params.DestroyApplicationArgs{ApplicationTag: tag, Force: force})
+	}
+	reply, err := rpc.Call(ctx, m.api, params.DestroyApplication, args)
+	return reply.Results, err
+}
+
+func (a *app) removeMachineCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove-machine MACHINE...",
+		Short: "Remove machines, and destroy their instances",
+		Long:  "Remove machines, and destroy their instances. A machine that has units needs --force, which removes them too.",
+	}
+	return a.removeCommand(cmd, removable{names.Machine, names.IsMachine, aMachine, removeMachines})
+}
+
+func removeMachines(ctx context.Context, m *model, tags []string, force params.Force) ([]removed, error) {
+	reply, err := rpc.Call(ctx, m.api, params.DestroyMachines, params.DestroyMachinesArgs{MachineTags: tags, Force: force})
+	return reply.Results, err
+}

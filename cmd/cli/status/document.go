@@ -1,0 +1,199 @@
+// Package status presents a model's status: as the document that scripts read,
+// which is Juju's and differs from the API's, and as tables for people.
+package status
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+)
+
+// Report is a model's status, and how to show it.
+type Report struct {
+	params.FullStatus
+	Controller string
+	// UTC shows times in UTC, and in ISO 8601's order.
+	UTC bool
+}
+
+type document struct {
+	Model        model                  `json:"model" yaml:"model"`
+	Machines     map[string]machine     `json:"machines" yaml:"machines"`
+	Applications map[string]application `json:"applications" yaml:"applications"`
+	Storage      struct{}               `json:"storage" yaml:"storage"`
+	Controller   controller             `json:"controller" yaml:"controller"`
+}
+
+type controller struct {
+	Timestamp string `json:"timestamp" yaml:"timestamp"`
+}
+
+type model struct {
+	Name       string `json:"name" yaml:"name"`
+	Type       string `json:"type" yaml:"type"`
+	Controller string `json:"controller" yaml:"controller"`
+	Cloud      string `json:"cloud" yaml:"cloud"`
+	Region     string `json:"region,omitempty" yaml:"region,omitempty"`
+	Version    string `json:"version" yaml:"version"`
+	Status     detail `json:"model-status,omitzero" yaml:"model-status,omitempty"`
+	SLA        string `json:"sla,omitempty" yaml:"sla,omitempty"`
+}
+
+type machine struct {
+	Agent        detail      `json:"juju-status,omitzero" yaml:"juju-status,omitempty"`
+	Hostname     string      `json:"hostname,omitempty" yaml:"hostname,omitempty"`
+	DNSName      string      `json:"dns-name,omitempty" yaml:"dns-name,omitempty"`
+	IPAddresses  []string    `json:"ip-addresses,omitempty" yaml:"ip-addresses,omitempty"`
+	InstanceID   string      `json:"instance-id,omitempty" yaml:"instance-id,omitempty"`
+	DisplayName  string      `json:"display-name,omitempty" yaml:"display-name,omitempty"`
+	Instance     detail      `json:"machine-status,omitzero" yaml:"machine-status,omitempty"`
+	Modification detail      `json:"modification-status,omitzero" yaml:"modification-status,omitempty"`
+	Base         params.Base `json:"base,omitzero" yaml:"base,omitempty"`
+	Constraints  string      `json:"constraints,omitempty" yaml:"constraints,omitempty"`
+	Hardware     string      `json:"hardware,omitempty" yaml:"hardware,omitempty"`
+	Member       string      `json:"controller-member-status,omitempty" yaml:"controller-member-status,omitempty"`
+}
+
+type application struct {
+	Charm         string               `json:"charm" yaml:"charm"`
+	Base          params.Base          `json:"base,omitzero" yaml:"base,omitempty"`
+	CharmOrigin   string               `json:"charm-origin" yaml:"charm-origin"`
+	CharmName     string               `json:"charm-name" yaml:"charm-name"`
+	CharmRev      int                  `json:"charm-rev" yaml:"charm-rev"`
+	CharmVersion  string               `json:"charm-version,omitempty" yaml:"charm-version,omitempty"`
+	Exposed       bool                 `json:"exposed" yaml:"exposed"`
+	Life          string               `json:"life,omitempty" yaml:"life,omitempty"`
+	Status        detail               `json:"application-status,omitzero" yaml:"application-status,omitempty"`
+	Relations     map[string][]related `json:"relations,omitempty" yaml:"relations,omitempty"`
+	SubordinateTo []string             `json:"subordinate-to,omitempty" yaml:"subordinate-to,omitempty"`
+	Units         map[string]unit      `json:"units,omitempty" yaml:"units,omitempty"`
+	Version       string               `json:"version,omitempty" yaml:"version,omitempty"`
+	Bindings      map[string]string    `json:"endpoint-bindings,omitempty" yaml:"endpoint-bindings,omitempty"`
+}
+
+type related struct {
+	Application string `json:"related-application" yaml:"related-application"`
+	Interface   string `json:"interface,omitempty" yaml:"interface,omitempty"`
+	Scope       string `json:"scope,omitempty" yaml:"scope,omitempty"`
+}
+
+type unit struct {
+	Workload      detail   `json:"workload-status,omitzero" yaml:"workload-status,omitempty"`
+	Agent         detail   `json:"juju-status,omitzero" yaml:"juju-status,omitempty"`
+	Leader        bool     `json:"leader,omitempty" yaml:"leader,omitempty"`
+	Machine       string   `json:"machine,omitempty" yaml:"machine,omitempty"`
+	OpenPorts     []string `json:"open-ports,omitempty" yaml:"open-ports,omitempty"`
+	PublicAddress string   `json:"public-address,omitempty" yaml:"public-address,omitempty"`
+}
+
+type detail struct {
+	Current string `json:"current,omitempty" yaml:"current,omitempty"`
+	Message string `json:"message,omitempty" yaml:"message,omitempty"`
+	Since   string `json:"since,omitempty" yaml:"since,omitempty"`
+	Version string `json:"version,omitempty" yaml:"version,omitempty"`
+	Life    string `json:"life,omitempty" yaml:"life,omitempty"`
+}
+
+// Document returns the value to encode as JSON or YAML.
+func (r Report) Document() any {
+	doc := document{
+		Model: model{
+			Name: r.Model.Name, Type: r.Model.Type, Controller: r.Controller,
+			Cloud: r.cloud(), Region: r.Model.Region, Version: r.Model.Version,
+			Status: r.detail(r.Model.ModelStatus), SLA: r.Model.SLA,
+		},
+		Machines:     map[string]machine{},
+		Applications: map[string]application{},
+		Controller:   controller{r.timestamp()},
+	}
+	for id, m := range r.Machines {
+		doc.Machines[id] = r.machine(m)
+	}
+	relations := map[endpoint]params.RelationStatus{}
+	for _, rel := range r.Relations {
+		for i, ep := range rel.Endpoints {
+			// A peer relation has one endpoint, and is its own other side.
+			other := rel.Endpoints[len(rel.Endpoints)-1-i]
+			relations[endpoint{ep.Application, ep.Name, other.Application}] = rel
+		}
+	}
+	for name, app := range r.Applications {
+		doc.Applications[name] = r.application(name, app, relations)
+	}
+	return doc
+}
+
+// endpoint is one application's view of a relation.
+type endpoint struct{ application, name, related string }
+
+func (r Report) machine(m params.MachineStatus) machine {
+	out := machine{
+		Agent: r.detail(m.AgentStatus), Instance: r.detail(m.InstanceStatus), Modification: r.detail(m.ModificationStatus),
+		Hostname: m.Hostname, DNSName: m.DNSName, IPAddresses: m.IPAddresses,
+		InstanceID: m.InstanceID, DisplayName: m.DisplayName,
+		Base: m.Base, Constraints: m.Constraints, Hardware: m.Hardware,
+	}
+	if m.HasVote {
+		out.Member = "has-vote"
+	}
+	return out
+}
+
+func (r Report) application(name string, app params.ApplicationStatus, relations map[endpoint]params.RelationStatus) application {
+	out := application{
+		Charm: app.Charm, CharmVersion: app.CharmVersion, Base: app.Base,
+		Exposed: app.Exposed, Life: app.Life, Status: r.detail(app.Status),
+		SubordinateTo: app.SubordinateTo, Version: app.WorkloadVersion, Bindings: app.EndpointBindings,
+		Relations: map[string][]related{}, Units: map[string]unit{},
+	}
+	out.CharmOrigin, out.CharmName, out.CharmRev = splitCharmURL(app.Charm)
+	for ep, others := range app.Relations {
+		for _, other := range slices.Sorted(slices.Values(others)) {
+			rel := relations[endpoint{name, ep, other}]
+			out.Relations[ep] = append(out.Relations[ep], related{other, rel.Interface, rel.Scope})
+		}
+	}
+	for name, u := range app.Units {
+		out.Units[name] = unit{
+			Workload: r.detail(u.WorkloadStatus), Agent: r.detail(u.AgentStatus), Leader: u.Leader,
+			Machine: u.Machine, OpenPorts: u.OpenedPorts, PublicAddress: u.PublicAddress,
+		}
+	}
+	return out
+}
+
+func (r Report) detail(s params.DetailedStatus) detail {
+	out := detail{Current: s.Status, Message: s.Info, Version: s.Version, Life: s.Life}
+	if !s.Since.IsZero() && r.UTC {
+		out.Since = s.Since.UTC().Format(time.DateTime + "Z")
+	} else if !s.Since.IsZero() {
+		out.Since = s.Since.Local().Format("02 Jan 2006 15:04:05Z07:00")
+	}
+	return out
+}
+
+func (r Report) timestamp() string {
+	t := r.ControllerTimestamp.Local()
+	if r.UTC {
+		t = t.UTC()
+	}
+	return t.Format("15:04:05Z07:00")
+}
+
+func (r Report) cloud() string { return strings.TrimPrefix(r.Model.CloudTag, names.Cloud.Tag("")) }
+
+// splitCharmURL takes apart a URL such as "local:jammy/db-3".
+func splitCharmURL(url string) (origin, name string, revision int) {
+	origin, name, _ = strings.Cut(url, ":")
+	name = name[strings.LastIndexByte(name, '/')+1:]
+	if i := strings.LastIndexByte(name, '-'); i >= 0 {
+		if n, err := strconv.Atoi(name[i+1:]); err == nil {
+			return origin, name[:i], n
+		}
+	}
+	return origin, name, 0
+}

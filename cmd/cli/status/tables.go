@@ -1,0 +1,143 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/reeve-project/reeve/cmd/cli/display"
+	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+)
+
+// Tables returns the status as people read it.
+func (r Report) Tables(relations, color bool) string {
+	tables := []*display.Table{r.modelTable(), r.applicationTable(), r.unitTable(), r.machineTable()}
+	if relations {
+		tables = append(tables, r.relationTable())
+	}
+	var texts []string
+	for _, table := range tables {
+		if text := table.Render(color); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+func (r Report) modelTable() *display.Table {
+	notes := r.Model.ModelStatus.Info
+	if s := r.Model.ModelStatus.Status; s != "available" {
+		notes = cmp.Or(notes, s)
+	}
+	t := display.NewTable("Model", "Controller", "Cloud/Region", "Version", "Timestamp", "Notes")
+	t.Row(r.Model.Name, r.Controller, path.Join(r.cloud(), r.Model.Region), r.Model.Version, r.timestamp(), notes)
+	return t
+}
+
+func (r Report) applicationTable() *display.Table {
+	t := display.NewTable("App", "Version", "Status", "Scale", "Charm", "Rev", "Life", "Message")
+	for _, name := range slices.Sorted(maps.Keys(r.Applications)) {
+		app := r.Applications[name]
+		_, charmName, revision := splitCharmURL(app.Charm)
+		t.Row(name, display.Truncate(app.WorkloadVersion, 20), colored(app.Status.Status), scale(app),
+			charmName, revision, colored(app.Life), app.Status.Info)
+	}
+	return t
+}
+
+// scale counts an application's units, and those that are up if some are not.
+func scale(app params.ApplicationStatus) display.Cell {
+	up := 0
+	for _, u := range app.Units {
+		if s := u.AgentStatus.Status; s != "allocating" && s != "lost" {
+			up++
+		}
+	}
+	if up < len(app.Units) {
+		return display.Cell{Text: fmt.Sprintf("%d/%d", up, len(app.Units)), Color: display.Yellow}
+	}
+	return display.Cell{Text: fmt.Sprint(up)}
+}
+
+func (r Report) unitTable() *display.Table {
+	t := display.NewTable("Unit", "Workload", "Agent", "Machine", "Public address", "Ports", "Life", "Message")
+	for _, app := range slices.Sorted(maps.Keys(r.Applications)) {
+		units := r.Applications[app].Units
+		for _, name := range slices.SortedFunc(maps.Keys(units), names.Compare) {
+			u := units[name]
+			if u.Leader {
+				name += "*"
+			}
+			t.Row(name, colored(u.WorkloadStatus.Status), colored(u.AgentStatus.Status), u.Machine, u.PublicAddress,
+				strings.Join(u.OpenedPorts, ","), colored(cmp.Or(u.AgentStatus.Life, u.WorkloadStatus.Life)), unitMessage(u))
+		}
+	}
+	return t
+}
+
+// unitMessage is the workload's message, after the hook that is running.
+func unitMessage(u params.UnitStatus) string {
+	hook, running := strings.CutPrefix(u.AgentStatus.Info, "running ")
+	if running && u.AgentStatus.Status == "executing" {
+		return strings.TrimSpace(fmt.Sprintf("(%s) %s", strings.TrimSuffix(hook, " hook"), u.WorkloadStatus.Info))
+	}
+	if u.AgentStatus.Status == "failed" {
+		return cmp.Or(u.AgentStatus.Info, u.WorkloadStatus.Info)
+	}
+	return cmp.Or(u.WorkloadStatus.Info, u.AgentStatus.Info)
+}
+
+func (r Report) machineTable() *display.Table {
+	t := display.NewTable("Machine", "State", "Address", "Inst id", "Base", "Life", "Message")
+	for _, id := range slices.SortedFunc(maps.Keys(r.Machines), names.Compare) {
+		m := r.Machines[id]
+		state, message := m.AgentStatus.Status, cmp.Or(m.AgentStatus.Info, m.InstanceStatus.Info)
+		if m.InstanceStatus.Status == "provisioning error" {
+			state, message = "error", m.InstanceStatus.Info
+		}
+		t.Row(id, colored(state), m.DNSName, cmp.Or(m.DisplayName, m.InstanceID), charm.Base(m.Base), colored(m.AgentStatus.Life), message)
+	}
+	return t
+}
+
+func (r Report) relationTable() *display.Table {
+	t := display.NewTable("Integration provider", "Requirer", "Interface", "Type", "Status", "Message")
+	for _, rel := range slices.SortedFunc(slices.Values(r.Relations), func(a, b params.RelationStatus) int {
+		return cmp.Or(cmp.Compare(side(a, charm.Provider), side(b, charm.Provider)), cmp.Compare(side(a, charm.Requirer), side(b, charm.Requirer)))
+	}) {
+		kind := "regular"
+		if len(rel.Endpoints) == 1 {
+			kind = "peer"
+		} else if rel.Scope == charm.ScopeContainer {
+			kind = "subordinate"
+		}
+		t.Row(side(rel, charm.Provider), side(rel, charm.Requirer), rel.Interface, kind, colored(rel.Status.Status), rel.Status.Info)
+	}
+	return t
+}
+
+// side names the endpoint that has a role. A peer has both.
+func side(rel params.RelationStatus, role charm.Role) string {
+	for _, ep := range rel.Endpoints {
+		if ep.Role == string(role) || ep.Role == string(charm.Peer) {
+			return ep.Application + ":" + ep.Name
+		}
+	}
+	return ""
+}
+
+// colored shows whether a status is well, on its way, or in need of the operator.
+func colored(status string) display.Cell {
+	switch status {
+	case "active", "idle", "started", "joined":
+		return display.Cell{Text: status, Color: display.Green}
+	case "blocked", "error", "failed", "lost", "down":
+		return display.Cell{Text: status, Color: display.Red}
+	}
+	return display.Cell{Text: status, Color: display.Yellow}
+}

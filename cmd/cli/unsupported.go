@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/reeve-project/reeve/internal/fault"
+)
+
+// missingCommands are Juju's commands that Reeve lacks.
+const missingCommands = `
+	actions add-cloud add-credential add-k8s add-secret add-secret-backend add-space add-ssh-key add-storage add-user
+	attach-resource attach-storage autoload-credentials bind cancel-task change-user-password charm-resources clouds
+	constraints consume controller-config create-backup create-storage-pool credentials dashboard debug-code debug-hook
+	debug-hooks default-credential default-region detach-storage diff-bundle disable-command disable-user
+	disabled-commands documentation download download-backup enable-command enable-destroy-controller enable-ha
+	enable-user exec export-bundle expose find find-offers firewall-rules grant grant-cloud grant-secret help-tool
+	import-filesystem import-ssh-key info kill-controller login logout machines migrate model-constraints model-default
+	model-defaults model-secret-backend move-to-space offer offers operations payloads refresh regions register
+	reload-spaces remove-cloud remove-credential remove-k8s remove-offer remove-saas remove-secret remove-secret-backend
+	remove-space remove-ssh-key remove-storage remove-storage-pool remove-user rename-space resources resume-relation
+	retry-provisioning revoke revoke-cloud revoke-secret run scale-application scp secret-backends secrets
+	set-application-base set-constraints set-credential set-firewall-rule set-model-constraints show-action
+	show-application show-cloud show-controller show-credential show-credentials show-machine show-model show-offer
+	show-operation show-secret show-secret-backend show-space show-status-log show-storage show-task show-unit show-user
+	spaces ssh ssh-keys storage storage-pools subnets suspend-relation sync-agent-binary trust unexpose unregister
+	update-cloud update-credential update-credentials update-k8s update-public-clouds update-secret update-secret-backend
+	update-storage-pool upgrade-controller upgrade-machine upgrade-model users wait-for whoami`
+
+// missingFlags lists, by command, Juju's flags that Reeve lacks.
+var missingFlags = [...]struct{ command, flags string }{
+	{"", "debug logging-config show-log verbose"},
+	{"add-machine", "constraints disks private-key public-key series"},
+	{"add-model", "credential owner target-controller"},
+	{"add-unit", "attach-storage"},
+	{"bootstrap", `agent-version auto-upgrade bootstrap-base bootstrap-constraints bootstrap-image bootstrap-series
+		build-agent clouds constraints controller-charm-channel controller-charm-path credential db-snap db-snap-asserts
+		force metadata-source regions storage-pool to`},
+	{"config", "color no-color"},
+	{"controllers", "managed"},
+	{"debug-log", "exclude-labels firehose include-labels retry retry-delay"},
+	{"deploy", `attach-storage bind channel constraints device dry-run map-machines overlay resource revision series
+		storage trust`},
+	{"integrate", "via"},
+	{"model-config", "color ignore-read-only-fields no-color"},
+	{"models", "exact-time user"},
+	{"remove-application", "dry-run"},
+	{"remove-machine", "dry-run keep-instance"},
+	{"remove-unit", "dry-run num-units"},
+	{"status", "retry-count retry-delay storage watch"},
+}
+
+func listed(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
+
+func unsupportedf(format string, args ...any) error {
+	return fault.New(errors.NotSupported, format, args...)
+}
+
+func unknownCommand(root *cobra.Command, name string) error {
+	if listed(missingCommands, strings.TrimPrefix(name, "list-")) {
+		return unsupportedf("Juju's %s command is not supported; `reeve help` lists what is", name)
+	}
+	if similar := root.SuggestionsFor(name); len(similar) > 0 && name != "" {
+		return usagef("unknown command %.60q; did you mean %s?", name, strings.Join(similar, " or "))
+	}
+	return usagef("unknown command %.60q; `reeve help` lists them", name)
+}
+
+// flagError explains a flag that could not be parsed.
+func flagError(cmd *cobra.Command, err error) error {
+	help := "reeve help" + strings.TrimPrefix(cmd.CommandPath(), "reeve")
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		name := unknown.GetSpecifiedName()
+		for _, row := range missingFlags {
+			if (row.command == "" || row.command == cmd.Name()) && listed(row.flags, name) {
+				return unsupportedf("--%s is not supported; `%s` lists what is", name, help)
+			}
+		}
+	}
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return usagef("--%s takes %s, not %.60q", invalid.GetFlag().Name, valuesOf(invalid.GetFlag()), invalid.GetValue())
+	}
+	return usagef("%v; see `%s`", err, help)
+}
+
+func valuesOf(flag *pflag.Flag) string {
+	switch kind := flag.Value.Type(); kind {
+	case "bool":
+		return "true or false"
+	case "duration":
+		return "a duration such as 30s or 5m"
+	case "int":
+		return "a whole number"
+	case "uint":
+		return "a whole number, 0 or more"
+	}
+	return "a comma-separated list"
+}
+
+// acceptFlag adds a hidden switch of Juju's that asks for what happens anyway.
+func acceptFlag(flags *pflag.FlagSet, name, shorthand string) {
+	flags.BoolP(name, shorthand, false, "")
+	flags.Lookup(name).Hidden = true
+}
