@@ -176,8 +176,8 @@ func parseSettings(data []byte, application string) (map[string]yamlfile.Text, e
 	values := map[string]yamlfile.Text{}
 	for key, n := range entries(section) {
 		// The commands print each setting as a map that also has its source.
-		if printed := entries(n); printed["source"] != nil {
-			n = printed["value"]
+		if printed := entries(n); cmp.Or(printed["source"], printed["Source"]) != nil {
+			n = cmp.Or(printed["value"], printed["Value"])
 		}
 		value := yamlfile.Text{Null: true}
 		if n != nil {

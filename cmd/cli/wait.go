@@ -17,7 +17,7 @@ import (
 	"github.com/reeve-project/reeve/internal/rpc"
 )
 
-const workloadStatuses = "active blocked maintenance waiting unknown"
+const workloadStatuses = "active blocked error maintenance terminated unknown waiting"
 
 func (a *app) waitCommand() *cobra.Command {
 	cmd := &cobra.Command{

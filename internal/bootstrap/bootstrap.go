@@ -33,11 +33,10 @@ const (
 	Cloud = "local"
 	// Region is its one region.
 	Region = "default"
-	// ControllerModel is the qualified name of the controller's own model.
-	ControllerModel = adminUser + "/controller"
 
-	adminUser      = "admin"
-	cleanUpTimeout = time.Minute
+	adminUser       = "admin"
+	controllerModel = adminUser + "/controller"
+	cleanUpTimeout  = time.Minute
 )
 
 // Progress hears how a long job is going. What is written to it is news.
@@ -105,7 +104,7 @@ func (h *Host) plan(name string, config Config, mongodBinary string) (clientstor
 		Name: name, UUID: id, CACert: ca.Cert, Stage: clientstore.Starting,
 		Cloud: Cloud, CloudType: Cloud, Region: Region, AgentVersion: version.Juju,
 		User: adminUser, Password: password, Access: "superuser",
-		Models: map[string]string{ControllerModel: modelID},
+		Models: map[string]string{controllerModel: modelID},
 	}
 	daemon := daemonconf.Controller{
 		UUID:    id,

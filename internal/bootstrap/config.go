@@ -11,8 +11,8 @@ import (
 	"github.com/reeve-project/reeve/internal/modelconfig"
 )
 
-// DefaultTimeout is how long a controller may take to start.
-const DefaultTimeout = 1200 * time.Second
+// defaultTimeout is how long a controller may take to start.
+const defaultTimeout = 1200 * time.Second
 
 // Config is the checked form of bootstrap's settings.
 type Config struct {
@@ -25,7 +25,7 @@ type Config struct {
 
 // ParseConfig checks the settings given with --config and --model-default.
 func ParseConfig(config, modelDefaults map[string]string) (Config, error) {
-	c := Config{timeout: DefaultTimeout}
+	c := Config{timeout: defaultTimeout}
 	for _, key := range []string{
 		"admin-secret", "ca-cert", "ca-cert-path", "ca-private-key", "ca-private-key-path",
 		"bootstrap-retry-delay", "bootstrap-addresses-delay", "state-port",

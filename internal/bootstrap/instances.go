@@ -54,7 +54,7 @@ func (h *Host) Start(ctx context.Context, c clientstore.Controller) (started int
 		}
 	}
 	h.progress.Step("Waiting for the controller")
-	if err := h.awaitReady(ctx, c, own[0], DefaultTimeout); err != nil {
+	if err := h.awaitReady(ctx, c, own[0], defaultTimeout); err != nil {
 		return started, err
 	}
 	if err := h.store.Update(c, inService); err != nil {
