@@ -1,7 +1,6 @@
 package modelconfig
 
 import (
-	"net/netip"
 	"strconv"
 	"strings"
 	"time"
@@ -28,7 +27,6 @@ const noProxy = "127.0.0.1,localhost,::1"
 var keys = [...]key{
 	{name: "automatically-retry-hooks", kind: boolean, def: "true", agents: true},
 	{name: "default-base", kind: base},
-	{name: "egress-subnets", kind: subnets, agents: true},
 	{name: "leadership-grace", kind: duration, def: "10s", agents: true},
 	{name: "logging-config", kind: logging, agents: true},
 	{name: "mode", def: "requires-prompts"},
@@ -59,6 +57,7 @@ var keys = [...]key{
 	{name: "cloudinit-userdata", inert: true},
 	{name: "default-space", inert: true},
 	{name: "disable-network-management", kind: boolean, def: "false", inert: true},
+	{name: "egress-subnets", inert: true},
 	{name: "enable-os-refresh-update", kind: boolean, def: "true", inert: true},
 	{name: "enable-os-upgrade", kind: boolean, def: "true", inert: true},
 	{name: "firewall-mode", def: "instance", inert: true},
@@ -98,7 +97,6 @@ const (
 	duration
 	base
 	logging
-	subnets
 )
 
 // parse returns the form in which a value is stored.
@@ -132,12 +130,6 @@ func (k kind) parse(value string) (string, error) {
 	case logging:
 		if _, err := loggo.ParseConfigString(value); err != nil {
 			return "", errors.New(`use levels by module, such as "<root>=INFO;unit=DEBUG"`)
-		}
-	case subnets:
-		for cidr := range strings.SplitSeq(value, ",") {
-			if _, err := netip.ParsePrefix(strings.TrimSpace(cidr)); err != nil && value != "" {
-				return "", errors.New("use a comma-separated list of CIDRs, such as 192.0.2.0/24")
-			}
 		}
 	}
 	return value, nil

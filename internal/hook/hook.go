@@ -1,0 +1,121 @@
+// Package hook decides which hook a unit runs next. It has no clock and no
+// I/O: the agent uses it to run hooks, and the controller to know that none is
+// owed, so the two cannot disagree.
+package hook
+
+import (
+	"strings"
+)
+
+// Kind is a hook's name, less any endpoint.
+type Kind string
+
+// The hooks that a charm can have.
+const (
+	Install               Kind = "install"
+	LeaderElected         Kind = "leader-elected"
+	LeaderSettingsChanged Kind = "leader-settings-changed"
+	ConfigChanged         Kind = "config-changed"
+	Start                 Kind = "start"
+	UpdateStatus          Kind = "update-status"
+	Stop                  Kind = "stop"
+	Remove                Kind = "remove"
+	RelationCreated       Kind = "relation-created"
+	RelationJoined        Kind = "relation-joined"
+	RelationChanged       Kind = "relation-changed"
+	RelationDeparted      Kind = "relation-departed"
+	RelationBroken        Kind = "relation-broken"
+)
+
+// Finish is a unit's last step. It runs nothing, and its commit removes the unit.
+const Finish Kind = "finish"
+
+// Hook is one hook, with what running it will have told the charm.
+type Hook struct {
+	Kind Kind `json:"kind"`
+	// Relation is set for relation hooks.
+	Relation   Relation `json:"relation,omitzero"`
+	RemoteUnit string   `json:"remote-unit,omitempty"`
+	// Departing is the unit that leaves, in a departed hook.
+	Departing string `json:"departing,omitempty"`
+	// Version is that of the bag or the leader's settings, or the leader's term.
+	Version int64 `json:"version,omitempty"`
+	// Stamp identifies the configuration, or in a start hook the machine's boot.
+	Stamp string `json:"stamp,omitempty"`
+}
+
+// Relation is a relation as one of its units sees it. It is all that the unit
+// needs to leave a relation whose record has already gone.
+type Relation struct {
+	ID       int    `json:"id"`
+	Endpoint string `json:"endpoint"`
+	// RemoteApp is the unit's own application in a peer relation.
+	RemoteApp string `json:"remote-app"`
+	Peer      bool   `json:"peer,omitempty"`
+	// Implicit marks the juju-info endpoint that every application provides.
+	Implicit bool `json:"implicit,omitempty"`
+}
+
+// IsRelation reports whether h is a relation hook.
+func (h Hook) IsRelation() bool { return strings.HasPrefix(string(h.Kind), "relation-") }
+
+// Name is the name of the hook's file.
+func (h Hook) Name() string {
+	if h.IsRelation() {
+		return h.Relation.Endpoint + "-" + string(h.Kind)
+	}
+	return string(h.Kind)
+}
+
+// silent reports whether the step is recorded without telling the charm.
+func (h Hook) silent() bool {
+	return h.Kind == Finish ||
+		h.Kind == RelationBroken && h.Relation.Peer ||
+		h.Relation.Implicit
+}
+
+// Run is one attempt at a hook. Each unit numbers its runs from 1, and each
+// number is committed once.
+type Run struct {
+	Seq  int64 `json:"seq"`
+	Hook Hook  `json:"hook"`
+	// Resolved is set if the run answers the operator's resolution.
+	Resolved bool `json:"resolved,omitempty"`
+	// Skip means that the run is recorded as done without running anything.
+	Skip bool `json:"skip,omitempty"`
+}
+
+// Outcome is how a run ended.
+type Outcome string
+
+// The outcomes of a run.
+const (
+	Done   Outcome = "done"
+	Failed Outcome = "failed"
+	// Interrupted leaves the hook owed, as if it had never started.
+	Interrupted Outcome = "interrupted"
+)
+
+// Result is what the end of a run commits.
+type Result struct {
+	Run
+	Outcome Outcome `json:"outcome"`
+	Writes  []Write `json:"writes,omitempty"`
+}
+
+// Write is a hook's buffered change to one bag.
+type Write struct {
+	Relation int `json:"relation"`
+	// Term is set for the application's bag: the term in which the unit led.
+	Term    int64    `json:"term,omitempty"`
+	Changes Settings `json:"changes"`
+}
+
+// Resolution is what the operator said to do about a failed hook.
+type Resolution string
+
+// The resolutions. The zero value is none.
+const (
+	Retry   Resolution = "retry"
+	NoRetry Resolution = "no-retry"
+)

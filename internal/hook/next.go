@@ -1,0 +1,165 @@
+package hook
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/reeve-project/reeve/internal/names"
+)
+
+// Next returns the run that a unit owes, if any.
+func Next(p Progress, v View) (Run, bool) {
+	run := Run{Seq: p.Seq + 1}
+	switch {
+	case p.Failures == 0:
+		h, owed := owed(p, v)
+		run.Hook, run.Skip = v.current(h), h.silent()
+		return run, owed
+	case v.Resolution == NoRetry:
+		// Recorded as it was, so that what has changed since still gets a hook.
+		run.Hook, run.Skip, run.Resolved = p.Failed, true, true
+		return run, true
+	case v.Resolution == Retry || v.RetryDue:
+		run.Hook, run.Resolved = v.current(p.Failed), v.Resolution == Retry
+		run.Skip = v.Forbids(p.Failed)
+		return run, true
+	}
+	return Run{}, false
+}
+
+// Forbids reports whether h would tell the unit that it leads when it does
+// not, or the reverse.
+func (v View) Forbids(h Hook) bool {
+	return h.Kind == LeaderElected && v.Term == 0 || h.Kind == LeaderSettingsChanged && v.Term != 0
+}
+
+// owed picks the first hook that applies to a unit that is not in error.
+func owed(p Progress, v View) (Hook, bool) {
+	switch {
+	case p.Config != "" && !p.Started:
+		// Nothing may come between the first config-changed and start.
+		return Hook{Kind: Start}, true
+	case v.Dying:
+		return teardown(p, v), true
+	case !p.Installed:
+		return Hook{Kind: Install}, true
+	case p.Started && p.Boot != v.Boot:
+		return Hook{Kind: Start}, true
+	}
+	for _, id := range slices.Sorted(maps.Keys(v.Relations)) {
+		if _, known := p.Relations[id]; !known && !v.Relations[id].Dying {
+			return Hook{Kind: RelationCreated, Relation: v.Relations[id].Relation}, true
+		}
+	}
+	switch {
+	case v.Term != 0 && p.Term != v.Term:
+		return Hook{Kind: LeaderElected}, true
+	case v.Term == 0 && p.LeaderSettings != v.LeaderSettings:
+		return Hook{Kind: LeaderSettingsChanged}, true
+	case p.Config != v.Config:
+		return Hook{Kind: ConfigChanged}, true
+	}
+	if h, ok := relationHook(p, v); ok {
+		return h, true
+	}
+	return Hook{Kind: UpdateStatus}, v.UpdateStatusDue
+}
+
+func teardown(p Progress, v View) Hook {
+	if h, ok := relationHook(p, v); ok {
+		return h
+	}
+	switch {
+	case p.Started && !p.Stopped:
+		return Hook{Kind: Stop}
+	case p.Installed && !p.Removed:
+		return Hook{Kind: Remove}
+	}
+	return Hook{Kind: Finish}
+}
+
+// relationHook takes the relations that the unit has entered, peers last.
+func relationHook(p Progress, v View) (Hook, bool) {
+	ids := slices.Sorted(maps.Keys(p.Relations))
+	for _, peers := range []bool{false, true} {
+		for _, id := range ids {
+			if known := p.Relations[id]; known.Peer == peers {
+				if h, ok := known.next(v); ok {
+					return h, true
+				}
+			}
+		}
+	}
+	return Hook{}, false
+}
+
+func (known RelationProgress) next(v View) (Hook, bool) {
+	now, exists := v.Relations[known.ID]
+	leaving := v.Dying || !exists || now.Dying
+	found := func(kind Kind, unit string) (Hook, bool) {
+		h := Hook{Kind: kind, Relation: known.Relation, RemoteUnit: unit}
+		if kind == RelationDeparted {
+			if h.Departing = unit; v.Dying {
+				h.Departing = v.Unit
+			}
+		}
+		return h, true
+	}
+
+	if unit, ok := first(known.Members, func(_ string, version int64) bool { return version == justJoined }); ok {
+		return found(RelationChanged, unit)
+	}
+	if unit, ok := first(known.Members, func(unit string, _ int64) bool { return leaving || !has(now.Members, unit) }); ok {
+		return found(RelationDeparted, unit)
+	}
+	if leaving {
+		return found(RelationBroken, "")
+	}
+	if known.AppVersion != now.AppVersion {
+		return found(RelationChanged, "")
+	}
+	if unit, ok := first(now.Members, func(unit string, _ int64) bool { return !has(known.Members, unit) }); ok {
+		return found(RelationJoined, unit)
+	}
+	if unit, ok := first(now.Members, func(unit string, version int64) bool { return known.Members[unit] != version }); ok {
+		return found(RelationChanged, unit)
+	}
+	return Hook{}, false
+}
+
+// current fills in the state that h will show the charm if it runs now.
+func (v View) current(h Hook) Hook {
+	switch h.Kind {
+	case Start:
+		h.Stamp = v.Boot
+	case ConfigChanged:
+		h.Stamp = v.Config
+	case LeaderElected:
+		h.Version = v.Term
+	case LeaderSettingsChanged:
+		h.Version = v.LeaderSettings
+	case RelationChanged:
+		r := v.Relations[h.Relation.ID]
+		if h.Version = r.AppVersion; h.RemoteUnit != "" {
+			h.Version = cmp.Or(r.Members[h.RemoteUnit], gone)
+		}
+	}
+	return h
+}
+
+// first returns the lowest-numbered member that matches.
+func first(members map[string]int64, match func(unit string, version int64) bool) (string, bool) {
+	lowest := ""
+	for unit, version := range members {
+		if match(unit, version) && (lowest == "" || names.Compare(unit, lowest) < 0) {
+			lowest = unit
+		}
+	}
+	return lowest, lowest != ""
+}
+
+func has(members map[string]int64, unit string) bool {
+	_, ok := members[unit]
+	return ok
+}

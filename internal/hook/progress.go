@@ -1,0 +1,107 @@
+package hook
+
+import "maps"
+
+// Progress is what a unit's charm has been told so far. It is stored by the
+// controller, and never changed in place.
+type Progress struct {
+	// Seq is the number of the last run that was committed.
+	Seq       int64 `json:"seq"`
+	Installed bool  `json:"installed,omitempty"`
+	Started   bool  `json:"started,omitempty"`
+	Stopped   bool  `json:"stopped,omitempty"`
+	Removed   bool  `json:"removed,omitempty"`
+
+	// These are the View's values at the last hook that reported each.
+	Boot           string `json:"boot,omitempty"`
+	Config         string `json:"config,omitempty"`
+	Term           int64  `json:"term,omitempty"`
+	LeaderSettings int64  `json:"leader-settings,omitempty"`
+
+	// Relations holds those between their created and broken hooks.
+	Relations map[int]RelationProgress `json:"relations,omitempty"`
+
+	// Failures counts the runs of Failed that have failed in a row.
+	Failures int  `json:"failures,omitempty"`
+	Failed   Hook `json:"failed,omitzero"`
+}
+
+// RelationProgress is what a charm has been told of one relation.
+type RelationProgress struct {
+	Relation
+	AppVersion int64 `json:"app-version,omitempty"`
+	// Members gives each joined unit's version at its last changed hook.
+	Members map[string]int64 `json:"members,omitempty"`
+}
+
+// The versions in Members that no bag has.
+const (
+	// justJoined means that the changed hook that follows joined is owed.
+	justJoined = 0
+	// gone means that the unit had left by the time of that hook.
+	gone = -1
+)
+
+// After returns the progress that follows a run's result.
+func (p Progress) After(r Result) Progress {
+	p.Seq = r.Seq
+	switch r.Outcome {
+	case Done:
+		p = p.Told(r.Hook)
+		p.Failures, p.Failed = 0, Hook{}
+	case Failed:
+		p.Failures, p.Failed = p.Failures+1, r.Hook
+	}
+	return p
+}
+
+// Told returns what the charm knows once it has been told of h.
+func (p Progress) Told(h Hook) Progress {
+	switch h.Kind {
+	case Install:
+		p.Installed = true
+	case LeaderElected:
+		// Forgetting the settings owes the unit a hook when it is deposed.
+		p.Term, p.LeaderSettings = h.Version, 0
+	case LeaderSettingsChanged:
+		p.LeaderSettings = h.Version
+	case ConfigChanged:
+		p.Config = h.Stamp
+	case Start:
+		p.Started, p.Boot = true, h.Stamp
+	case Stop:
+		p.Stopped = true
+	case Remove:
+		p.Removed = true
+	case RelationBroken:
+		p.Relations = clone(p.Relations)
+		delete(p.Relations, h.Relation.ID)
+	case RelationCreated, RelationJoined, RelationChanged, RelationDeparted:
+		p.Relations = clone(p.Relations)
+		p.Relations[h.Relation.ID] = p.Relations[h.Relation.ID].told(h)
+	}
+	return p
+}
+
+func (r RelationProgress) told(h Hook) RelationProgress {
+	r.Relation, r.Members = h.Relation, clone(r.Members)
+	switch {
+	case h.Kind == RelationJoined:
+		r.Members[h.RemoteUnit] = justJoined
+	case h.Kind == RelationDeparted:
+		delete(r.Members, h.RemoteUnit)
+	case h.Kind == RelationChanged && h.RemoteUnit == "":
+		r.AppVersion = h.Version
+	case h.Kind == RelationChanged:
+		r.Members[h.RemoteUnit] = h.Version
+	}
+	return r
+}
+
+// clone is maps.Clone, except that the result is never nil.
+func clone[K comparable, V any](m map[K]V) map[K]V {
+	if m == nil {
+		return map[K]V{}
+	}
+	return maps.Clone(m)
+}

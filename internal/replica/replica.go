@@ -1,0 +1,158 @@
+// Package replica is a machine agent's copy of the part of its model that
+// concerns its units, and the updates that keep it current.
+package replica
+
+import (
+	"maps"
+
+	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/hook"
+	"github.com/reeve-project/reeve/internal/modelconfig"
+	"github.com/reeve-project/reeve/internal/names"
+)
+
+// Replica is one consistent state of the copy. It is never changed in place,
+// so a hook sees the same data from start to end.
+type Replica struct {
+	Machine      Machine
+	Units        map[string]Unit
+	Applications map[string]Application
+	Leaders      map[string]Leadership
+	Relations    map[int]Relation
+	// Bags holds, by relation and owner, those that the units may read, apart
+	// from their fellow units' in a relation that is not between peers.
+	Bags map[int]map[string]hook.Bag
+}
+
+// Update holds what has changed since the last one on the same connection.
+// A nil entry has gone.
+type Update struct {
+	Machine      *Machine                `json:"machine,omitempty"`
+	Units        map[string]*Unit        `json:"units,omitempty"`
+	Applications map[string]*Application `json:"applications,omitempty"`
+	Leaders      map[string]*Leadership  `json:"leaders,omitempty"`
+	Relations    map[int]*Relation       `json:"relations,omitempty"`
+	Bags         map[int][]hook.Bag      `json:"bags,omitempty"`
+}
+
+// Machine is the agent's machine and its model.
+type Machine struct {
+	Address     string             `json:"address"`
+	Boot        string             `json:"boot"`
+	ModelName   string             `json:"model-name"`
+	ModelConfig modelconfig.Config `json:"model-config,omitempty"`
+}
+
+// Unit is a unit on the machine.
+type Unit struct {
+	Dying      bool            `json:"dying,omitempty"`
+	Resolution hook.Resolution `json:"resolution,omitempty"`
+	// Seq is the unit's last run whose effects the replica holds.
+	Seq int64 `json:"seq"`
+}
+
+// Application is the application of such a unit.
+type Application struct {
+	Charm   Charm                   `json:"charm"`
+	Options map[string]charm.Option `json:"options,omitempty"`
+	// Config holds every option that has a value, defaults included.
+	Config     map[string]string `json:"config,omitempty"`
+	ConfigHash string            `json:"config-hash"`
+}
+
+// Charm identifies an archive.
+type Charm struct {
+	URL      string `json:"url"`
+	Revision int    `json:"revision"`
+	SHA256   string `json:"sha256"`
+	Size     int64  `json:"size"`
+}
+
+// Leadership says who leads an application, and what its leaders have set.
+type Leadership struct {
+	// Holder is empty while nobody leads.
+	Holder          string        `json:"holder,omitempty"`
+	Term            int64         `json:"term,omitempty"`
+	Settings        hook.Settings `json:"settings,omitempty"`
+	SettingsVersion int64         `json:"settings-version"`
+}
+
+// TermOf returns the term if unit leads, and otherwise 0.
+func (l Leadership) TermOf(unit string) int64 {
+	if l.Holder != unit {
+		return 0
+	}
+	return l.Term
+}
+
+// Relation is a relation of such an application.
+type Relation struct {
+	Sides []hook.Side `json:"sides"`
+	Dying bool        `json:"dying,omitempty"`
+}
+
+// Empty reports whether u changes nothing.
+func (u Update) Empty() bool {
+	return u.Machine == nil && len(u.Units)+len(u.Applications)+len(u.Leaders)+len(u.Relations)+len(u.Bags) == 0
+}
+
+// With returns the replica that follows an update.
+func (r Replica) With(u Update) Replica {
+	if u.Machine != nil {
+		r.Machine = *u.Machine
+	}
+	r.Units = patch(r.Units, u.Units)
+	r.Applications = patch(r.Applications, u.Applications)
+	r.Leaders = patch(r.Leaders, u.Leaders)
+	r.Relations = patch(r.Relations, u.Relations)
+
+	bags := make(map[int]map[string]hook.Bag, len(r.Relations))
+	for id := range r.Relations {
+		changes := make(map[string]*hook.Bag, len(u.Bags[id]))
+		for _, bag := range u.Bags[id] {
+			changes[bag.Owner] = &bag
+		}
+		bags[id] = patch(r.Bags[id], changes)
+	}
+	r.Bags = bags
+	return r
+}
+
+func patch[K comparable, V any](old map[K]V, changes map[K]*V) map[K]V {
+	if len(changes) == 0 {
+		return old
+	}
+	next := make(map[K]V, len(old)+len(changes))
+	maps.Copy(next, old)
+	for key, value := range changes {
+		if value == nil {
+			delete(next, key)
+		} else {
+			next[key] = *value
+		}
+	}
+	return next
+}
+
+// View returns what the replica says of one of its units.
+func (r Replica) View(unit string) hook.View {
+	app := names.ApplicationOf(unit)
+	v := hook.View{
+		Unit:           unit,
+		Dying:          r.Units[unit].Dying,
+		Resolution:     r.Units[unit].Resolution,
+		Boot:           r.Machine.Boot,
+		Config:         ConfigStamp(r.Applications[app].ConfigHash, r.Machine.Address),
+		Term:           r.Leaders[app].TermOf(unit),
+		LeaderSettings: r.Leaders[app].SettingsVersion,
+	}
+	for id, relation := range r.Relations {
+		if own, ok := hook.RelationOf(app, id, relation.Sides); ok {
+			v.AddRelation(own, relation.Dying, maps.Values(r.Bags[id]))
+		}
+	}
+	return v
+}
+
+// ConfigStamp joins the things whose change owes a unit config-changed.
+func ConfigStamp(configHash, address string) string { return configHash + "@" + address }
