@@ -1,0 +1,138 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/hook"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/replica"
+)
+
+// Application is a deployed charm.
+type Application struct {
+	Name string `json:"name"`
+	Lifecycle
+	Since    time.Time  `json:"since"`
+	CharmURL string     `json:"charm-url"`
+	Base     charm.Base `json:"base"`
+	// Config holds the options that the operator has set, as canonical text.
+	Config map[string]string `json:"config,omitempty"`
+	// ConfigHash stands for the values that the charm sees.
+	ConfigHash string `json:"config-hash"`
+}
+
+func (a Application) key() string       { return "application/" + a.Name }
+func (a Application) indexes() []string { return []string{"charm-user/" + a.CharmURL + "/" + a.Name} }
+
+// Application looks an application up.
+func (m Model) Application(name string) (Application, error) {
+	return find(m.s, Application{Name: name}, "application", name)
+}
+
+// Applications lists the applications by name.
+func (m Model) Applications() []Application { return list[Application](m.s, "application/") }
+
+// Deployment asks for a new application.
+type Deployment struct {
+	// Name defaults to the charm's.
+	Name     string
+	CharmURL string
+	// Base defaults to the model's if the charm lists it, else the charm's first.
+	Base charm.Base
+	// ForceBase allows a base that the charm does not list.
+	ForceBase bool
+	Config    map[string]string
+	NumUnits  int
+	// Machines places the first units; the others get new machines.
+	Machines []string
+}
+
+// Deploy adds an application with its peer relations, units and machines.
+func (tx ModelTx) Deploy(d Deployment) error {
+	if err := tx.mustLive(); err != nil {
+		return err
+	}
+	c, err := tx.Charm(d.CharmURL)
+	if err != nil {
+		return err
+	}
+	app := Application{Name: cmp.Or(d.Name, c.Meta.Name), Lifecycle: Lifecycle{Life: Alive}, Since: tx.t.now, CharmURL: c.URL}
+	if err := cmp.Or(checkSupported(c.Meta), tx.checkNewName(app.Name)); err != nil {
+		return err
+	}
+	if app.Base, err = tx.chooseBase(c.Meta, d); err != nil {
+		return err
+	}
+	if err := app.configure(c.Meta, d.Config, nil); err != nil {
+		return err
+	}
+	tx.t.put(app)
+	tx.t.put(Leadership{Application: app.Name, Leadership: replica.Leadership{SettingsVersion: tx.s.rev}})
+	for _, endpoint := range c.Meta.Endpoints {
+		if endpoint.Role == charm.Peer {
+			tx.addRelation(hook.Side{Application: app.Name, Endpoint: endpoint})
+		}
+	}
+	if d.NumUnits != 0 || len(d.Machines) > 0 {
+		_, err = tx.AddUnits(app.Name, d.NumUnits, d.Machines)
+	}
+	return err
+}
+
+func checkSupported(meta charm.Meta) error {
+	switch {
+	case meta.Kubernetes:
+		return fault.New(errors.NotSupported, "charm %q is for Kubernetes, which is not supported; use a machine charm", meta.Name)
+	case meta.Subordinate:
+		return fault.New(errors.NotSupported, "charm %q is a subordinate, and subordinates are not supported", meta.Name)
+	case len(meta.RequiredStorage) > 0:
+		return fault.New(errors.NotSupported, "charm %q needs storage %q, and storage is not supported", meta.Name, meta.RequiredStorage[0])
+	}
+	return nil
+}
+
+func (m Model) checkNewName(name string) error {
+	if !names.IsApplication(name) {
+		return fault.New(errors.NotValid,
+			"%.100q is not a valid application name; use up to %d lower-case letters, digits and hyphens, with a letter first and in every part",
+			name, names.MaxLength)
+	}
+	other, err := m.Application(name)
+	if err != nil {
+		return nil
+	}
+	return cmp.Or(other.mustLive("application", name),
+		fault.New(errors.AlreadyExists, "application %q already exists; give this one another name, or use add-unit", name))
+}
+
+func (m Model) chooseBase(meta charm.Meta, d Deployment) (charm.Base, error) {
+	fits := func(b charm.Base) bool { return len(meta.Bases) == 0 || slices.Contains(meta.Bases, b) }
+	switch {
+	case d.Base == charm.Base{} && fits(m.defaultBase()):
+		return m.defaultBase(), nil
+	case d.Base == charm.Base{}:
+		return meta.Bases[0], nil
+	case fits(d.Base) || d.ForceBase:
+		return d.Base, nil
+	}
+	var listed []string
+	for _, b := range meta.Bases {
+		listed = append(listed, b.String())
+	}
+	return d.Base, fault.New(fault.IncompatibleBase, "charm %q does not list base %s; use one of %s, or --force",
+		meta.Name, d.Base, strings.Join(listed, ", "))
+}
+
+func (m Model) defaultBase() charm.Base {
+	if base, err := charm.ParseBase(m.Info().Config.Get("default-base")); err == nil {
+		return base
+	}
+	return charm.Base{Name: "ubuntu", Channel: "22.04"}
+}

@@ -1,0 +1,103 @@
+package state
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"strconv"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/hook"
+	"github.com/reeve-project/reeve/internal/names"
+)
+
+// bag is one unit's or application's data in a relation. It stays until the
+// relation goes, so a unit's leaving is a change like any other.
+type bag struct {
+	Relation int `json:"relation"`
+	hook.Bag
+	// Rev is the revision of its last change, of data or of scope.
+	Rev int64 `json:"rev"`
+}
+
+func (b bag) key() string { return bagsIn(b.Relation) + b.Owner }
+
+func (b bag) indexes() []string {
+	keys := []string{bagsByAge(b.Relation, names.ApplicationOf(b.Owner)) + sortable(b.Rev) + " " + b.Owner}
+	if b.InScope {
+		keys = append(keys, inScope(b.Relation)+b.Owner)
+	}
+	return keys
+}
+
+func bagsIn(relation int) string  { return "bag/" + strconv.Itoa(relation) + "/" }
+func inScope(relation int) string { return string(Memberships) + strconv.Itoa(relation) + "/" }
+func sortable(rev int64) string   { return fmt.Sprintf("%016x", rev) }
+
+// bagsByAge orders one side's bags by their last change, so that finding what
+// is new costs no more than there is of it.
+func bagsByAge(relation int, app string) string {
+	return "bag-by-age/" + strconv.Itoa(relation) + "/" + app + "/"
+}
+
+// Bag returns the bag of a unit or an application, if it has one.
+func (m Model) Bag(relation int, owner string) (hook.Bag, bool) {
+	b, ok := get[bag](m.s, bagsIn(relation)+owner)
+	return b.Bag, ok
+}
+
+// bagsSince yields those of an application and its units that changed after rev.
+func (m Model) bagsSince(relation int, app string, rev int64) iter.Seq[hook.Bag] {
+	return func(yield func(hook.Bag) bool) {
+		for b := range scan[bag](m.s, bagsByAge(relation, app), sortable(rev+1)) {
+			if !yield(b.Bag) {
+				return
+			}
+		}
+	}
+}
+
+func (tx ModelTx) putBag(relation int, b hook.Bag) {
+	tx.t.put(bag{Relation: relation, Bag: b, Rev: tx.s.rev})
+}
+
+// enterScope does nothing if the relation went while its created hook ran. The
+// unit then finds it missing, and runs its broken hook.
+func (tx ModelTx) enterScope(id int, unit Unit) {
+	r, _ := tx.Relation(id)
+	if _, ok := hook.RelationOf(unit.Application(), id, r.Sides); ok {
+		machine, _ := tx.Machine(unit.Machine)
+		tx.putBag(id, hook.Bag{Owner: unit.Name, InScope: true, Version: tx.s.rev, Settings: hook.InitialSettings(machine.Address)})
+	}
+}
+
+func (tx ModelTx) leaveScope(id int, unit string) {
+	if b, _ := tx.Bag(id, unit); b.InScope {
+		b.InScope = false
+		tx.putBag(id, b)
+		tx.tidyRelation(id)
+	}
+}
+
+// writeBag drops a write to a relation that the unit is not in: the relation
+// was removed by force, and nobody is left to read it.
+func (tx ModelTx) writeBag(unit Unit, write hook.Write) error {
+	b, _ := tx.Bag(write.Relation, unit.Name)
+	if !b.InScope {
+		return nil
+	}
+	if write.Term != 0 {
+		if err := tx.CheckLeader(unit.Name, write.Term); err != nil {
+			return errors.Annotate(err, "cannot write relation settings")
+		}
+		b, _ = tx.Bag(write.Relation, unit.Application())
+		b.Owner = unit.Application()
+	}
+	settings := b.Settings.With(write.Changes)
+	if !maps.Equal(settings, b.Settings) {
+		b.Settings, b.Version = settings, tx.s.rev
+		tx.putBag(write.Relation, b)
+	}
+	return settings.CheckSize()
+}

@@ -1,0 +1,64 @@
+package state
+
+import (
+	"context"
+	"crypto/rand"
+	"io"
+	"strconv"
+
+	"github.com/juju/errors"
+	"go.mongodb.org/mongo-driver/v2/bson"
+)
+
+// chunkSize is the size of each but the last part of a blob.
+const chunkSize = 512 << 10
+
+type chunkDoc struct {
+	ID   string `bson:"_id"`
+	Data []byte `bson:"data"`
+}
+
+// Blobs stores a model's large files, which stay out of memory.
+type Blobs struct {
+	db    *DB
+	model string
+}
+
+// Blobs returns a model's blob store.
+func (db *DB) Blobs(modelUUID string) Blobs { return Blobs{db, modelUUID} }
+
+// Put stores all of r under a new id.
+func (b Blobs) Put(ctx context.Context, r io.Reader) (string, error) {
+	id := rand.Text()
+	buffer := make([]byte, chunkSize)
+	for chunk := 0; ; chunk++ {
+		n, err := io.ReadFull(r, buffer)
+		if errors.Is(err, io.EOF) {
+			return id, nil
+		}
+		if err == nil || errors.Is(err, io.ErrUnexpectedEOF) {
+			_, err = b.db.blobs.InsertOne(ctx, chunkDoc{ID: b.chunkID(id, chunk), Data: buffer[:n]})
+		}
+		if err != nil {
+			_ = b.Delete(ctx, id) // At worst it goes with the model.
+			return "", unavailable(err)
+		}
+	}
+}
+
+// Chunk returns one part of a blob, counting from 0.
+func (b Blobs) Chunk(ctx context.Context, id string, chunk int) ([]byte, error) {
+	var doc chunkDoc
+	err := b.db.blobs.FindOne(ctx, bson.M{"_id": b.chunkID(id, chunk)}).Decode(&doc)
+	return doc.Data, unavailable(err)
+}
+
+// Delete removes a blob.
+func (b Blobs) Delete(ctx context.Context, id string) error {
+	_, err := b.db.blobs.DeleteMany(ctx, under(b.model+"/"+id))
+	return unavailable(err)
+}
+
+func (b Blobs) chunkID(id string, chunk int) string {
+	return b.model + "/" + id + "/" + strconv.Itoa(chunk)
+}

@@ -1,0 +1,215 @@
+package state
+
+import (
+	"context"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/modelconfig"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/worker"
+)
+
+// The names that a new controller gives out.
+const (
+	AdminUser       = "admin"
+	controllerModel = "controller"
+)
+
+// Controller is a snapshot of the controller's scope.
+type Controller struct{ s *snapshot }
+
+// ControllerTx is a change to the controller's scope. It reads its own writes.
+type ControllerTx struct {
+	Controller
+	t *txn
+}
+
+func (tx ControllerTx) inner() *txn { return tx.t }
+
+func editController(t *txn) ControllerTx { return ControllerTx{Controller{t.snapshot}, t} }
+
+// ControllerInfo is the controller's own record.
+type ControllerInfo struct {
+	UUID string `json:"uuid"`
+	// Dying is set once the controller takes no new models.
+	Dying         bool               `json:"dying,omitempty"`
+	ModelDefaults modelconfig.Config `json:"model-defaults,omitempty"`
+}
+
+func (ControllerInfo) key() string { return "controller" }
+
+// User is someone who may log in.
+type User struct {
+	Name         string `json:"name"`
+	PasswordHash string `json:"password-hash"`
+	Superuser    bool   `json:"superuser,omitempty"`
+}
+
+func (u User) key() string { return "user/" + u.Name }
+
+// ModelEntry is a model in the controller's list. A model's life begins and
+// ends here: its own scope is made after the entry, and purged before it goes.
+type ModelEntry struct {
+	UUID  string `json:"uuid"`
+	Name  string `json:"name"`
+	Owner string `json:"owner"`
+	Lifecycle
+	Since time.Time `json:"since"`
+	// Config is what the model's scope starts with.
+	Config modelconfig.Config `json:"config,omitempty"`
+	// Host is set for the controller's own model: it is that model's machine 0.
+	Host *Host `json:"host,omitempty"`
+}
+
+func (m ModelEntry) key() string       { return "model-entry/" + m.UUID }
+func (m ModelEntry) indexes() []string { return []string{"model-by-name/" + m.Owner + "/" + m.Name} }
+
+// Gone reports whether only the purge of the model's scope remains. The
+// controller's own model stays, even when dead, for as long as the controller.
+func (m ModelEntry) Gone() bool { return m.Life == Dead && m.Host == nil }
+
+// Host is the instance that runs the controller.
+type Host struct {
+	Instance
+	Token string `json:"token"`
+	Base  string `json:"base"`
+}
+
+// Seed is what a new controller's scope starts with.
+type Seed struct {
+	UUID              string
+	AdminPasswordHash string
+	ModelDefaults     modelconfig.Config
+	// The rest describe the controller's own model.
+	ModelUUID   string
+	ModelConfig modelconfig.Config
+	Host        Host
+}
+
+// OpenController loads the controller's scope, and returns it with its writer.
+func OpenController(ctx context.Context, lease *Lease, seed Seed) (worker.Worker, *ControllerScope, error) {
+	read := func(s *snapshot) Controller { return Controller{s} }
+	return openScope(ctx, lease, "controller", read, editController, func(tx ControllerTx) error {
+		if stored := tx.Info().UUID; stored == seed.UUID {
+			return nil
+		} else if stored != "" {
+			return errors.Errorf("the database belongs to another controller, %s", stored)
+		}
+		tx.t.put(ControllerInfo{UUID: seed.UUID, ModelDefaults: seed.ModelDefaults})
+		tx.t.put(User{Name: AdminUser, PasswordHash: seed.AdminPasswordHash, Superuser: true})
+		entry, err := tx.AddModel(seed.ModelUUID, controllerModel, AdminUser, seed.ModelConfig)
+		entry.Host = &seed.Host
+		tx.t.put(entry)
+		return err
+	})
+}
+
+// Info returns the controller's own record.
+func (c Controller) Info() ControllerInfo {
+	info, _ := get[ControllerInfo](c.s, ControllerInfo{}.key())
+	return info
+}
+
+// User looks a user up.
+func (c Controller) User(name string) (User, bool) { return get[User](c.s, User{Name: name}.key()) }
+
+// Model looks a model up.
+func (c Controller) Model(uuid string) (ModelEntry, error) {
+	entry, ok := get[ModelEntry](c.s, ModelEntry{UUID: uuid}.key())
+	if !ok {
+		return entry, fault.New(fault.ModelNotFound, "model %.100q not found; `reeve models` lists them", uuid)
+	}
+	return entry, nil
+}
+
+// Models lists the models, by owner and name.
+func (c Controller) Models() []ModelEntry { return list[ModelEntry](c.s, "model-by-name/") }
+
+// AddModel lists a new model.
+func (tx ControllerTx) AddModel(uuid, name, owner string, settings map[string]string) (ModelEntry, error) {
+	entry := ModelEntry{UUID: uuid, Name: name, Owner: owner, Lifecycle: Lifecycle{Life: Alive}, Since: tx.t.now}
+	if tx.Info().Dying {
+		return entry, fault.New(errors.NotValid, "cannot add a model: the controller is being destroyed")
+	}
+	if !names.IsModel(name) {
+		return entry, fault.New(errors.NotValid,
+			"%.100q is not a valid model name; use up to %d lower-case letters, digits and hyphens, with no hyphen first", name, names.MaxLength)
+	}
+	if _, ok := tx.User(owner); !ok {
+		return entry, fault.New(errors.NotFound, "user %q not found", owner)
+	}
+	if other, ok := get[ModelEntry](tx.s, entry.indexes()[0]); ok {
+		if err := other.mustLive("model", name); err != nil {
+			return entry, err
+		}
+		return entry, fault.New(errors.AlreadyExists, "model %q already exists; choose another name", name)
+	}
+	all := map[string]string{}
+	maps.Copy(all, tx.Info().ModelDefaults)
+	maps.Copy(all, settings)
+	var err error
+	if entry.Config, err = entry.Config.With(all); err != nil {
+		return entry, err
+	}
+	tx.t.put(entry)
+	return entry, nil
+}
+
+// DestroyModel starts or escalates a model's removal; its undertaker does the rest.
+func (tx ControllerTx) DestroyModel(uuid string, force Force) error {
+	entry, err := tx.Model(uuid)
+	if err != nil {
+		return err
+	}
+	if entry.Host != nil {
+		return fault.New(errors.NotValid, "cannot destroy the controller's own model; use `reeve destroy-controller`")
+	}
+	if entry.destroy(force.deadline(tx.t.now)) {
+		entry.Since = tx.t.now
+		tx.t.put(entry)
+	}
+	return nil
+}
+
+// Destroy closes the controller to new models, and starts removing all that
+// it has. Its own model only loses what was deployed there.
+func (tx ControllerTx) Destroy(withModels bool, force Force) error {
+	var inTheWay []string
+	for _, entry := range tx.Models() {
+		if entry.Host == nil && entry.Life == Alive {
+			inTheWay = append(inTheWay, entry.Name)
+		}
+		if entry.destroy(force.deadline(tx.t.now)) {
+			entry.Since = tx.t.now
+			tx.t.put(entry)
+		}
+	}
+	if len(inTheWay) > 0 && !withModels {
+		return fault.New(fault.HasModels, "the controller still has models (%.200s); destroy them first, or use --destroy-all-models",
+			strings.Join(inTheWay, ", "))
+	}
+	info := tx.Info()
+	info.Dying = true
+	tx.t.put(info)
+	return nil
+}
+
+// ModelEmptied records that nothing is left in a dying model.
+func (tx ControllerTx) ModelEmptied(uuid string) {
+	if entry, err := tx.Model(uuid); err == nil && entry.Life == Dying {
+		entry.Life = Dead
+		tx.t.put(entry)
+	}
+}
+
+// RemoveModel drops the entry of a dead model whose scope has been purged.
+func (tx ControllerTx) RemoveModel(uuid string) {
+	if entry, err := tx.Model(uuid); err == nil && entry.Gone() {
+		tx.t.remove(entry.key())
+	}
+}

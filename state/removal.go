@@ -1,0 +1,239 @@
+package state
+
+import (
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+)
+
+// Removal flows down from the entity that was named to its units and
+// relations, and completion flows back up: each step that removes a child
+// tidies its parents, which go once no real child is left.
+
+// DestroyUnit starts or escalates a unit's removal.
+func (tx ModelTx) DestroyUnit(name string, force Force) error {
+	unit, err := tx.Unit(name)
+	if err == nil {
+		tx.destroyUnit(unit, force.deadline(tx.t.now))
+	}
+	return err
+}
+
+func (tx ModelTx) destroyUnit(unit Unit, forceAt time.Time) {
+	changed := unit.destroy(forceAt)
+	if machine, _ := tx.Machine(unit.Machine); !machine.Enrolled() {
+		// No agent has ever seen the unit, so it has nothing to undo.
+		tx.removeUnit(unit)
+	} else if tx.unitOverdue(unit, tx.t.now) {
+		tx.removeUnit(unit)
+	} else if changed {
+		tx.t.put(unit)
+	}
+}
+
+// unitOverdue also holds for a forced unit whose hook has failed, as waiting
+// would not mend that.
+func (m Model) unitOverdue(unit Unit, now time.Time) bool {
+	return unit.Overdue(now) || !unit.ForceAt.IsZero() && m.Progress(unit.Name).Failures > 0
+}
+
+func (tx ModelTx) removeUnit(unit Unit) {
+	tx.t.remove(unit.key())
+	tx.t.remove(progress{Unit: unit.Name}.key())
+	tx.t.remove(statusRecord{Entity: unit.Name}.key())
+	for _, r := range tx.RelationsOf(unit.Application()) {
+		tx.leaveScope(r.ID, unit.Name)
+	}
+	tx.tidyApplication(unit.Application())
+	// As in Juju, a machine goes with its last unit.
+	if machine, err := tx.Machine(unit.Machine); err == nil && !tx.s.has(unitsOn(machine.ID)) {
+		machine.destroy(unit.ForceAt)
+		tx.retire(machine)
+	}
+}
+
+// DestroyRelation starts or escalates a relation's removal.
+func (tx ModelTx) DestroyRelation(id int, force Force) error {
+	r, err := tx.Relation(id)
+	if err != nil {
+		return err
+	}
+	if len(r.Sides) == 1 {
+		return fault.New(errors.NotValid, "cannot remove %q: a peer relation goes only with its application", r)
+	}
+	tx.destroyRelation(r, force.deadline(tx.t.now))
+	return nil
+}
+
+func (tx ModelTx) destroyRelation(r Relation, forceAt time.Time) {
+	if r.destroy(forceAt) {
+		tx.t.put(r)
+	}
+	tx.tidyRelation(r.ID)
+}
+
+func (tx ModelTx) tidyRelation(id int) {
+	r, err := tx.Relation(id)
+	if err != nil || r.Life == Alive || tx.s.has(inScope(id)) && !r.Overdue(tx.t.now) {
+		return
+	}
+	tx.t.remove(r.key())
+	for _, b := range list[bag](tx.s, bagsIn(id)) {
+		tx.t.remove(b.key())
+	}
+	for _, side := range r.Sides {
+		tx.tidyApplication(side.Application)
+	}
+}
+
+// DestroyApplication starts or escalates the removal of an application, with
+// its units and relations.
+func (tx ModelTx) DestroyApplication(name string, force Force) error {
+	app, err := tx.Application(name)
+	if err == nil {
+		tx.destroyApplication(app, force.deadline(tx.t.now))
+	}
+	return err
+}
+
+func (tx ModelTx) destroyApplication(app Application, forceAt time.Time) {
+	if app.destroy(forceAt) {
+		tx.t.put(app)
+	}
+	for _, r := range tx.RelationsOf(app.Name) {
+		tx.destroyRelation(r, forceAt)
+	}
+	for _, unit := range tx.UnitsOf(app.Name) {
+		tx.destroyUnit(unit, forceAt)
+	}
+	tx.tidyApplication(app.Name)
+}
+
+func (tx ModelTx) tidyApplication(name string) {
+	app, err := tx.Application(name)
+	if err == nil && app.Life != Alive && !tx.s.has(string(Units)+name+"/") && !tx.s.has(relationsOf(name)) {
+		tx.t.remove(app.key())
+		tx.t.remove(Leadership{Application: name}.key())
+		tx.t.remove(statusRecord{Entity: name}.key())
+	}
+}
+
+// DestroyMachine starts or escalates a machine's removal. Only force removes
+// its units too.
+func (tx ModelTx) DestroyMachine(id string, force Force) error {
+	machine, err := tx.Machine(id)
+	if err != nil {
+		return err
+	}
+	if machine.IsController {
+		return fault.New(errors.NotValid, "cannot remove machine %s: it runs the controller; use `reeve destroy-controller`", id)
+	}
+	if !force.Forced {
+		for _, unit := range tx.UnitsOn(id) {
+			if unit.Life == Alive {
+				return fault.New(fault.HasUnits, "cannot remove machine %s: it has unit %s; remove the unit first, or use --force", id, unit.Name)
+			}
+		}
+	}
+	tx.destroyMachine(machine, force.deadline(tx.t.now))
+	return nil
+}
+
+func (tx ModelTx) destroyMachine(machine Machine, forceAt time.Time) {
+	if machine.destroy(forceAt) {
+		tx.t.put(machine)
+	}
+	units := tx.UnitsOn(machine.ID)
+	for _, unit := range units {
+		tx.destroyUnit(unit, forceAt)
+	}
+	if len(units) == 0 && machine.Life != Dead {
+		tx.retire(machine)
+	}
+}
+
+// retire dooms the instance of a machine that has no units left. The record
+// goes last, once the provisioner has seen the instance go.
+func (tx ModelTx) retire(machine Machine) {
+	r, ok := tx.Resource(machine.Token)
+	if !ok {
+		tx.t.remove(machine.key())
+		return
+	}
+	tx.doom(r)
+	machine.Life, machine.Since, machine.NonceHash = Dead, tx.t.now, ""
+	tx.t.put(machine)
+}
+
+// Behind reports whether a model's entry asks for a removal, or a harsher one,
+// that its scope has not begun.
+func (m Model) Behind(entry ModelEntry) bool {
+	info := m.Info()
+	return entry.Life != Alive && info.destroy(entry.ForceAt)
+}
+
+// Destroy brings a model's scope into step with its entry in the controller's,
+// starting or escalating the removal of all that is in it.
+func (tx ModelTx) Destroy(entry ModelEntry) {
+	if !tx.Behind(entry) {
+		return
+	}
+	info := tx.Info()
+	info.destroy(entry.ForceAt)
+	tx.t.put(info)
+	for _, app := range tx.Applications() {
+		tx.destroyApplication(app, info.ForceAt)
+	}
+	for _, machine := range tx.Machines() {
+		if !machine.IsController {
+			tx.destroyMachine(machine, info.ForceAt)
+		}
+	}
+}
+
+// Emptied reports whether a dying model has nothing left to remove.
+func (m Model) Emptied() bool {
+	if m.Info().Life == Alive || m.s.has("application/") {
+		return false
+	}
+	for r := range scan[Resource](m.s, string(Ledger), "") {
+		if machine, _ := m.Machine(r.Machine); !machine.IsController {
+			return false
+		}
+	}
+	return true
+}
+
+// NextDeadline returns when ForceOverdue will next have work, if ever.
+func (m Model) NextDeadline(now time.Time) (next time.Time, ok bool) {
+	consider := func(at time.Time) {
+		if !ok || at.Before(next) {
+			next, ok = at, true
+		}
+	}
+	for unit := range scan[Unit](m.s, string(ForcedUnits), "") {
+		if m.unitOverdue(unit, now) {
+			return now, true
+		}
+		consider(unit.ForceAt)
+	}
+	for r := range scan[Relation](m.s, string(ForcedRelations), "") {
+		consider(r.ForceAt)
+	}
+	return next, ok
+}
+
+// ForceOverdue removes the units and relations whose forced removal has waited
+// long enough. It needs no agent.
+func (tx ModelTx) ForceOverdue() {
+	for _, r := range list[Relation](tx.s, string(ForcedRelations)) {
+		tx.tidyRelation(r.ID)
+	}
+	for _, unit := range list[Unit](tx.s, string(ForcedUnits)) {
+		if tx.unitOverdue(unit, tx.t.now) {
+			tx.removeUnit(unit)
+		}
+	}
+}

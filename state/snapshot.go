@@ -1,0 +1,193 @@
+package state
+
+import (
+	"encoding/json"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+	"github.com/tidwall/btree"
+)
+
+// A record is one stored value. Its key begins with its kind.
+type record interface {
+	key() string
+}
+
+// An indexed record can also be found, and watched, under further keys. They
+// are derived, and not stored.
+type indexed interface {
+	indexes() []string
+}
+
+// decodeRecord turns a stored value back into a record, by the kind in its key.
+func decodeRecord(key string, data []byte) (record, error) {
+	kind, _, _ := strings.Cut(key, "/")
+	switch kind {
+	case "application":
+		return decodeAs[Application](data)
+	case "bag":
+		return decodeAs[bag](data)
+	case "charm":
+		return decodeAs[Charm](data)
+	case "controller":
+		return decodeAs[ControllerInfo](data)
+	case "leadership":
+		return decodeAs[Leadership](data)
+	case "ledger":
+		return decodeAs[Resource](data)
+	case "machine":
+		return decodeAs[Machine](data)
+	case "model":
+		return decodeAs[ModelInfo](data)
+	case "model-entry":
+		return decodeAs[ModelEntry](data)
+	case "progress":
+		return decodeAs[progress](data)
+	case "receipt":
+		return decodeAs[receipt](data)
+	case "relation":
+		return decodeAs[Relation](data)
+	case "sequence":
+		return decodeAs[sequence](data)
+	case "status":
+		return decodeAs[statusRecord](data)
+	case "unit":
+		return decodeAs[Unit](data)
+	case "user":
+		return decodeAs[User](data)
+	}
+	return nil, errors.Errorf("unknown kind of record %q", kind)
+}
+
+func decodeAs[R record](data []byte) (record, error) {
+	var r R
+	err := json.Unmarshal(data, &r)
+	return r, err
+}
+
+// entry is a record and the revision in which it last changed.
+type entry struct {
+	record record
+	rev    int64
+}
+
+// snapshot is all of a scope's records at one revision, ordered by key.
+type snapshot struct {
+	rev  int64
+	tree *btree.Map[string, entry]
+}
+
+func emptySnapshot() *snapshot {
+	return &snapshot{tree: btree.NewMap[string, entry](16)}
+}
+
+// fork returns a copy that shares memory with s until either is changed. It
+// counts as a write to s.
+func (s *snapshot) fork() *snapshot { return &snapshot{rev: s.rev, tree: s.tree.Copy()} }
+
+func get[R record](s *snapshot, key string) (R, bool) {
+	e, _ := s.tree.Get(key)
+	r, ok := e.record.(R)
+	return r, ok
+}
+
+// revOf returns the revision in which a record last changed, or 0.
+func (s *snapshot) revOf(key string) int64 {
+	e, _ := s.tree.Get(key)
+	return e.rev
+}
+
+// scan yields the records under prefix, beginning at the key prefix+from.
+// The snapshot must not change meanwhile.
+func scan[R record](s *snapshot, prefix, from string) iter.Seq[R] {
+	return func(yield func(R) bool) {
+		s.tree.Ascend(prefix+from, func(key string, e entry) bool {
+			return strings.HasPrefix(key, prefix) && yield(e.record.(R))
+		})
+	}
+}
+
+func list[R record](s *snapshot, prefix string) []R {
+	return slices.Collect(scan[R](s, prefix, ""))
+}
+
+func (s *snapshot) has(prefix string) bool {
+	for range scan[record](s, prefix, "") {
+		return true
+	}
+	return false
+}
+
+func keysOf(r record) []string {
+	if r, ok := r.(indexed); ok {
+		return append(r.indexes(), r.(record).key())
+	}
+	return []string{r.key()}
+}
+
+// txn is a snapshot that one change is editing. Its revision is already the
+// one that the change will be stored in.
+type txn struct {
+	*snapshot
+	now time.Time
+	// written holds the keys of records to store or delete, and touched those
+	// and their index keys, for watchers.
+	written, touched map[string]bool
+}
+
+func newTxn(base *snapshot, now time.Time) *txn {
+	return &txn{snapshot: base.fork(), now: now, written: map[string]bool{}, touched: map[string]bool{}}
+}
+
+func (t *txn) put(r record) {
+	t.remove(r.key())
+	t.written[r.key()] = true
+	for _, key := range keysOf(r) {
+		t.tree.Set(key, entry{r, t.rev})
+		t.touched[key] = true
+	}
+}
+
+func (t *txn) remove(key string) {
+	old, ok := t.tree.Get(key)
+	if !ok {
+		return
+	}
+	t.written[key] = true
+	for _, key := range keysOf(old.record) {
+		t.tree.Delete(key)
+		t.touched[key] = true
+	}
+}
+
+// try keeps f's edits only if f succeeds.
+func (t *txn) try(f func(*txn) error) error {
+	inner := newTxn(t.snapshot, t.now)
+	if err := f(inner); err != nil {
+		return err
+	}
+	t.tree = inner.tree
+	maps.Copy(t.written, inner.written)
+	maps.Copy(t.touched, inner.touched)
+	return nil
+}
+
+// sequence hands out numbers. It outlives what it numbers, so none is reused.
+type sequence struct {
+	Name string `json:"name"`
+	Next int    `json:"next"`
+}
+
+func (s sequence) key() string { return "sequence/" + s.Name }
+
+// next returns the sequence's next number, which is at least floor.
+func (t *txn) next(name string, floor int) int {
+	s, _ := get[sequence](t.snapshot, sequence{Name: name}.key())
+	n := max(s.Next, floor)
+	t.put(sequence{Name: name, Next: n + 1})
+	return n
+}

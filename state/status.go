@@ -1,0 +1,188 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/hook"
+	"github.com/reeve-project/reeve/internal/names"
+)
+
+// maxMessageSize is where a status message is cut.
+const maxMessageSize = 4 << 10
+
+// Status is one status of one entity. Only what a charm sets is stored; the
+// rest is derived, and so cannot fall out of step.
+type Status struct {
+	Value   string    `json:"value"`
+	Message string    `json:"message,omitempty"`
+	Since   time.Time `json:"since"`
+}
+
+// statusRecord is what a charm has said of a unit or an application.
+type statusRecord struct {
+	Entity string `json:"entity"`
+	Status
+}
+
+func (s statusRecord) key() string { return "status/" + s.Entity }
+
+// Agents is what the controller knows of a model's agents without storing it.
+type Agents interface {
+	Connected(machine string) bool
+	// LastRun returns the latest run that a unit was allowed to start.
+	LastRun(machine, unit string) hook.Run
+}
+
+// workloadStatuses runs from worst to best.
+var workloadStatuses = [...]string{"error", "blocked", "maintenance", "waiting", "active", "terminated", "unknown"}
+
+// CheckWorkloadStatus refuses a word that is not one.
+func CheckWorkloadStatus(value string) error {
+	if !slices.Contains(workloadStatuses[:], value) {
+		return fault.New(errors.NotValid, "%.100q is not a workload status; use one of %s", value, strings.Join(workloadStatuses[:], ", "))
+	}
+	return nil
+}
+
+// SetStatus stores what a charm says of its unit or, as leader in the given
+// term, of its application.
+func (tx ModelTx) SetStatus(unit string, term int64, value, message string) error {
+	if _, err := tx.Unit(unit); err != nil {
+		return err
+	}
+	if !slices.Contains([]string{"maintenance", "blocked", "waiting", "active"}, value) {
+		return fault.New(errors.NotValid, "a charm cannot set status %.100q", value)
+	}
+	s := statusRecord{Entity: unit, Status: Status{Value: value, Message: clip(message, maxMessageSize), Since: tx.t.now}}
+	if term != 0 {
+		if err := tx.CheckLeader(unit, term); err != nil {
+			return err
+		}
+		s.Entity = names.ApplicationOf(unit)
+	}
+	if old, _ := get[statusRecord](tx.s, s.key()); old.Value != s.Value || old.Message != s.Message {
+		tx.t.put(s)
+	}
+	return nil
+}
+
+func clip(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size], "")
+}
+
+// running returns the hook that a unit has started and not yet committed.
+func (m Model) running(unit Unit, agents Agents) (hook.Hook, bool) {
+	run := agents.LastRun(unit.Machine, unit.Name)
+	return run.Hook, run.Seq > m.Progress(unit.Name).Seq
+}
+
+// CharmStatus returns a unit's status as its own charm sees it.
+func (m Model) CharmStatus(unit string) Status {
+	if s, ok := get[statusRecord](m.s, statusRecord{Entity: unit}.key()); ok {
+		return s.Status
+	}
+	p := m.progress(unit)
+	if !p.Started {
+		return Status{"maintenance", "installing charm software", p.Since}
+	}
+	return Status{Value: "unknown", Since: p.Since}
+}
+
+// WorkloadStatus returns a unit's status as the operator sees it.
+func (m Model) WorkloadStatus(unit Unit, agents Agents) Status {
+	p := m.progress(unit.Name)
+	machine, _ := m.Machine(unit.Machine)
+	running, isRunning := m.running(unit, agents)
+	switch {
+	case machine.Boot == "":
+		return Status{"waiting", "waiting for machine", p.Since}
+	case p.Failures > 0 && unit.Resolution == "":
+		return Status{"error", fmt.Sprintf("hook failed: %q", p.Failed.Name()), p.Since}
+	case !agents.Connected(unit.Machine):
+		return Status{"unknown", "agent lost", p.Since}
+	case p.Removed:
+		return Status{Value: "terminated", Since: p.Since}
+	case isRunning && running.Kind == hook.Stop:
+		return Status{"maintenance", "stopping charm software", p.Since}
+	case isRunning && running.Kind == hook.Remove:
+		return Status{"maintenance", "cleaning up before removal", p.Since}
+	}
+	return m.CharmStatus(unit.Name)
+}
+
+// AgentStatus says what a unit's agent is doing. It is idle only if it owes
+// no hook, so there is no false calm between two of them.
+func (m Model) AgentStatus(unit Unit, agents Agents) Status {
+	p := m.progress(unit.Name)
+	if machine, _ := m.Machine(unit.Machine); machine.Boot == "" {
+		return Status{Value: "allocating", Since: p.Since}
+	}
+	if !agents.Connected(unit.Machine) {
+		return Status{"lost", "agent is not communicating with the server", p.Since}
+	}
+	if h, ok := m.running(unit, agents); ok && h.Kind != hook.UpdateStatus {
+		return Status{"executing", "running " + h.Name() + " hook", p.Since}
+	}
+	if run, ok := hook.Next(p.Progress, m.view(unit)); ok {
+		return Status{"executing", describeOwed(run), p.Since}
+	}
+	return Status{Value: "idle", Since: p.Since}
+}
+
+func describeOwed(run hook.Run) string {
+	if run.Skip {
+		return "recording its progress"
+	}
+	return "about to run " + run.Hook.Name() + " hook"
+}
+
+// ApplicationStatus returns what the leader set or, failing that, the worst
+// of the given statuses of the application's units.
+func (m Model) ApplicationStatus(app Application, units []Status) Status {
+	if s, ok := get[statusRecord](m.s, statusRecord{Entity: app.Name}.key()); ok {
+		return s.Status
+	}
+	for _, value := range workloadStatuses {
+		if i := slices.IndexFunc(units, func(s Status) bool { return s.Value == value }); i >= 0 {
+			return units[i]
+		}
+	}
+	return Status{Value: "unknown", Since: app.Since}
+}
+
+// AgentStatus says whether the machine's agent is there.
+func (m Machine) AgentStatus(agents Agents) Status {
+	switch {
+	case m.Life == Dead:
+		return Status{Value: "stopped", Since: m.Since}
+	case m.IsController || agents.Connected(m.ID):
+		return Status{Value: "started", Since: m.Since}
+	case m.Boot == "":
+		return Status{Value: "pending", Since: m.Since}
+	}
+	return Status{"down", "agent is not communicating with the server", m.Since}
+}
+
+// InstanceStatus says how far the machine's provisioning has come.
+func (m Machine) InstanceStatus() Status {
+	switch {
+	case m.GaveUp:
+		return Status{"provisioning error", m.Trouble, m.Since}
+	case m.InstanceID != "":
+		return Status{"running", m.Trouble, m.Since}
+	case m.Trouble != "":
+		return Status{"allocating", fmt.Sprintf("attempt %d failed, trying again: %s", m.Attempts, m.Trouble), m.Since}
+	case m.Token != "":
+		return Status{"allocating", "starting", m.Since}
+	}
+	return Status{Value: "pending", Since: m.Since}
+}
