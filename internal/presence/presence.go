@@ -1,0 +1,159 @@
+// Package presence tracks which machine agents are connected, when each was
+// last heard, and which hooks they are running. None of it is stored: agents
+// say it all again when they reconnect.
+package presence
+
+import (
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/reeve-project/reeve/internal/hook"
+	"github.com/reeve-project/reeve/internal/rpc"
+)
+
+// Registry covers all of a controller's models. It has no goroutine, and so
+// outlives every worker. The zero value is ready to use.
+type Registry struct {
+	listeningSince atomic.Pointer[time.Time]
+
+	mu     sync.Mutex
+	models map[string]*Model
+}
+
+// Listen records that agents can reach the controller, until stop is called.
+func (r *Registry) Listen() (stop func()) {
+	r.listeningSince.Store(new(time.Now()))
+	return func() { r.listeningSince.Store(nil) }
+}
+
+// Model returns the registry's part for one model.
+func (r *Registry) Model(uuid string) *Model {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.models == nil {
+		r.models = map[string]*Model{}
+	}
+	if r.models[uuid] == nil {
+		r.models[uuid] = &Model{registry: r, agents: map[string]*Agent{}, changed: make(chan struct{})}
+	}
+	return r.models[uuid]
+}
+
+// Forget drops a model that has gone.
+func (r *Registry) Forget(uuid string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.models, uuid)
+}
+
+// Model is the agents of one model.
+type Model struct {
+	registry *Registry
+
+	mu      sync.Mutex
+	agents  map[string]*Agent
+	changed chan struct{}
+}
+
+// Agent is one connection of a machine's agent.
+type Agent struct {
+	// Caller makes calls to the agent.
+	Caller rpc.Caller
+	// Drop ends the connection, and cancels its calls before it returns.
+	Drop func()
+
+	model   *Model
+	machine string
+	heard   atomic.Pointer[time.Time]
+	runs    map[string]hook.Run // Guarded by model.mu.
+}
+
+// DeafUntil returns the last moment at which the controller could not have
+// heard an agent, which is now if it still cannot.
+func (m *Model) DeafUntil() time.Time {
+	if since := m.registry.listeningSince.Load(); since != nil {
+		return *since
+	}
+	return time.Now()
+}
+
+// Connect makes a the machine's one connection, dropping any other. runs holds
+// each unit's latest run.
+func (m *Model) Connect(machine string, a *Agent, runs map[string]hook.Run) {
+	a.Hear()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if old := m.agents[machine]; old != nil && old != a {
+		old.Drop()
+	}
+	a.model, a.machine, a.runs = m, machine, map[string]hook.Run{}
+	maps.Copy(a.runs, runs)
+	m.agents[machine] = a
+	m.signal()
+}
+
+// Agent returns a machine's connection, or nil.
+func (m *Model) Agent(machine string) *Agent {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.agents[machine]
+}
+
+// Connected reports whether a machine has a connection.
+func (m *Model) Connected(machine string) bool { return m.Agent(machine) != nil }
+
+// LastRun returns the latest run that a unit was allowed to start.
+func (m *Model) LastRun(machine, unit string) hook.Run {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if a := m.agents[machine]; a != nil {
+		return a.runs[unit]
+	}
+	return hook.Run{}
+}
+
+// Changed returns a channel that is closed when an agent next comes or goes,
+// or a run is withdrawn.
+func (m *Model) Changed() <-chan struct{} {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.changed
+}
+
+func (m *Model) signal() {
+	close(m.changed)
+	m.changed = make(chan struct{})
+}
+
+// Disconnect records the end of a connection that was given to Connect.
+func (a *Agent) Disconnect() {
+	a.model.mu.Lock()
+	defer a.model.mu.Unlock()
+	if a.model.agents[a.machine] == a {
+		delete(a.model.agents, a.machine)
+		a.model.signal()
+	}
+}
+
+// Hear records that the agent has just spoken.
+func (a *Agent) Hear() { a.heard.Store(new(time.Now())) }
+
+// LastHeard returns when the agent last spoke on this connection.
+func (a *Agent) LastHeard() time.Time { return *a.heard.Load() }
+
+// Begin records a unit's run. It counts as running until it is committed.
+func (a *Agent) Begin(unit string, run hook.Run) {
+	a.model.mu.Lock()
+	defer a.model.mu.Unlock()
+	a.runs[unit] = run
+}
+
+// Withdraw forgets a unit's run.
+func (a *Agent) Withdraw(unit string) {
+	a.model.mu.Lock()
+	defer a.model.mu.Unlock()
+	delete(a.runs, unit)
+	a.model.signal()
+}
