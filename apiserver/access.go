@@ -1,0 +1,136 @@
+package apiserver
+
+import (
+	"context"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/secret"
+	"github.com/reeve-project/reeve/state"
+)
+
+// Clients match the text of these two exactly.
+func errBadLogin() error { return fault.New(errors.Unauthorized, "invalid entity name or password") }
+func errDenied() error   { return fault.New(errors.Unauthorized, "permission denied") }
+
+// principal says who may make a call. The zero value is nobody.
+type principal int
+
+const (
+	anyone principal = iota + 1
+	loggedIn
+	superuser
+	modelReader
+	modelWriter
+	machineAgent
+)
+
+// object says what a call acts on. The zero value is nothing.
+type object int
+
+const (
+	onConnection object = iota + 1
+	onController
+	// onModel is the model in the connection's path.
+	onModel
+	onOwnMachine
+	// onOwnUnit is the unit in the arguments, which must be on the caller's machine.
+	onOwnUnit
+)
+
+type access struct {
+	who principal
+	on  object
+}
+
+func (a access) validate(name string) error {
+	if a.who == 0 || a.on == 0 {
+		return errors.Errorf("%s has no access rule", name)
+	}
+	return nil
+}
+
+// identity is whoever has logged in: a user, a machine's agent, or nobody.
+type identity struct {
+	user    state.User
+	machine string
+	// model is the one in the path, if any, and owner is its owner.
+	model, owner string
+}
+
+func (id identity) known() bool { return id.user.Name != "" || id.machine != "" }
+
+// inScope reports whether a's object can be reached from id's connection.
+func (a access) inScope(id identity) bool {
+	return a.on == onConnection || (a.on == onController) == (id.model == "")
+}
+
+// admits reports whether id is a's principal.
+func (a access) admits(id identity) bool {
+	switch a.who {
+	case anyone:
+		return true
+	case loggedIn:
+		return id.known()
+	case superuser:
+		return id.user.Superuser
+	case modelReader, modelWriter:
+		return id.user.Superuser || id.user.Name != "" && id.user.Name == id.owner
+	case machineAgent:
+		return id.machine != ""
+	}
+	return false
+}
+
+// authenticateUser checks a user's password, and only then that the model exists.
+func (s *server) authenticateUser(ctx context.Context, modelUUID, tag, password string) (identity, error) {
+	id := identity{model: modelUUID}
+	name, err := names.User.Parse(tag)
+	if err != nil {
+		return id, errBadLogin()
+	}
+	if _, up := s.Sources.Controller.Get(s.Controller.UUID); !up && name == state.AdminUser {
+		// The engine report is needed most when the database is down.
+		id.user = state.User{Name: name, PasswordHash: s.Controller.Seed.AdminPasswordHash, Superuser: true}
+	} else {
+		controller, err := s.controller(ctx)
+		if err != nil {
+			return id, err
+		}
+		id.user, _ = controller.Snapshot().User(name)
+	}
+	if !secret.Matches(id.user.PasswordHash, password) {
+		return identity{}, errBadLogin()
+	}
+	if modelUUID != "" {
+		entry, err := s.entry(ctx, modelUUID)
+		id.owner = entry.Owner
+		return id, err
+	}
+	return id, nil
+}
+
+// authenticateMachine checks an agent's key, enrolling it if the machine is new.
+func (s *server) authenticateMachine(ctx context.Context, modelUUID, machine, key, nonce string) (identity, error) {
+	id := identity{model: modelUUID, machine: machine}
+	model, err := s.model(ctx, modelUUID)
+	if errors.Is(err, fault.ModelNotFound) {
+		return id, errBadLogin()
+	} else if err != nil {
+		return id, err
+	}
+	m, _ := model.Snapshot().Machine(machine)
+	switch {
+	case secret.Matches(m.KeyHash, key):
+		return id, nil
+	case !secret.Matches(m.NonceHash, nonce):
+		return id, errBadLogin()
+	}
+	err = model.Change(ctx, func(tx state.ModelTx) error { return tx.Enrol(machine, nonce, key) })
+	if errors.Is(err, errors.Unauthorized) {
+		err = errBadLogin()
+	}
+	return id, err
+}

@@ -1,0 +1,136 @@
+package apiserver
+
+import (
+	"encoding/json"
+	"maps"
+	"strconv"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/version"
+	"github.com/reeve-project/reeve/internal/yamlfile"
+	"github.com/reeve-project/reeve/state"
+)
+
+func (c *call) getApplication(args params.GetApplicationArgs) (params.ApplicationConfig, error) {
+	model := c.model.Snapshot()
+	app, err := model.Application(args.Application)
+	if err != nil {
+		return params.ApplicationConfig{}, err
+	}
+	meta := model.CharmOf(app).Meta
+	result := params.ApplicationConfig{
+		Application: app.Name, Charm: meta.Name, Base: params.Base(app.Base), Config: map[string]params.Option{},
+		ApplicationConfig: map[string]params.Option{"trust": {
+			Type: "boolean", Description: "Whether the application may use the cloud's credential", Source: "default", Default: false, Value: false,
+		}},
+	}
+	for name, option := range meta.Options {
+		o := params.Option{Type: option.Type, Description: option.Description, Source: "unset"}
+		if option.Default != nil {
+			o.Source, o.Default = "default", option.Value(*option.Default)
+			o.Value = o.Default
+		}
+		if text, ok := app.Config[name]; ok {
+			o.Source, o.Value = "user", option.Value(text)
+		}
+		result.Config[name] = o
+	}
+	return result, nil
+}
+
+func (c *call) setConfigs(args params.SetConfigsArgs) (params.ErrorResults, error) {
+	return changeEach(c, args.Args, func(tx state.ModelTx, a params.SetConfig) error {
+		set, unset, err := mergeOptions(a.Application, a.ConfigYAML, a.Config)
+		if err != nil {
+			return err
+		}
+		return tx.ConfigureApplication(a.Application, set, unset...)
+	})
+}
+
+func (c *call) unsetConfigs(args params.UnsetConfigsArgs) (params.ErrorResults, error) {
+	return changeEach(c, args.Args, func(tx state.ModelTx, a params.UnsetConfig) error {
+		return tx.ConfigureApplication(a.Application, nil, a.Options...)
+	})
+}
+
+// mergeOptions joins the two forms in which clients send an application's
+// options. A null in the YAML asks for the default.
+func mergeOptions(app, yaml string, overrides map[string]string) (set map[string]string, unset []string, err error) {
+	set = map[string]string{}
+	if yaml != "" {
+		var byApp map[string]map[string]yamlfile.Text
+		if err := yamlfile.Decode([]byte(yaml), &byApp); err != nil {
+			return nil, nil, errors.Annotate(err, "cannot read the options")
+		}
+		options, ok := byApp[app]
+		if !ok && len(byApp) > 0 {
+			return nil, nil, fault.New(errors.NotValid, "the options have no section for %.100q; put them under the application's name", app)
+		}
+		for name, text := range options {
+			if text.Null {
+				unset = append(unset, name)
+			} else {
+				set[name] = text.Value
+			}
+		}
+	}
+	maps.Copy(set, overrides)
+	if trust, ok := set["trust"]; ok {
+		delete(set, "trust")
+		granted, _ := strconv.ParseBool(trust)
+		err = refuse("trust", granted)
+	}
+	return set, unset, err
+}
+
+func (c *call) modelGet(params.None) (params.ModelConfig, error) {
+	info := c.model.Snapshot().Info()
+	config := map[string]params.ConfigValue{
+		"name":          {Value: info.Name, Source: "model"},
+		"uuid":          {Value: info.UUID, Source: "model"},
+		"type":          {Value: c.Controller.Cloud.Type, Source: "model"},
+		"agent-version": {Value: version.Juju, Source: "model"},
+	}
+	for name, value := range info.Config.Values() {
+		source := "default"
+		if _, set := info.Config[name]; set {
+			source = "model"
+		}
+		config[name] = params.ConfigValue{Value: value, Source: source}
+	}
+	return params.ModelConfig{Config: config}, nil
+}
+
+func (c *call) modelSet(args params.ModelSetArgs) (params.None, error) {
+	settings, err := settingsAsText(args.Config)
+	if err != nil {
+		return params.None{}, err
+	}
+	return changeOnly(c, func(tx state.ModelTx) error { return tx.Configure(settings) })
+}
+
+func (c *call) modelUnset(args params.ModelUnsetArgs) (params.None, error) {
+	return changeOnly(c, func(tx state.ModelTx) error { return tx.Configure(nil, args.Keys...) })
+}
+
+func settingsAsText(values map[string]any) (map[string]string, error) {
+	settings := map[string]string{}
+	for name, value := range values {
+		switch value := value.(type) {
+		case nil:
+		case string:
+			settings[name] = value
+		case bool:
+			settings[name] = strconv.FormatBool(value)
+		case json.Number:
+			settings[name] = value.String()
+		default:
+			return nil, fault.New(errors.NotValid, "cannot set %.100q to a list or a map; use text, a number or a boolean", name)
+		}
+	}
+	return settings, nil
+}

@@ -1,0 +1,122 @@
+package apiserver
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/google/uuid"
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/rpc"
+	"github.com/reeve-project/reeve/internal/version"
+	"github.com/reeve-project/reeve/state"
+)
+
+// What Juju's clients expect of every model.
+const (
+	modelType    = "iaas"
+	slaLevel     = "unsupported"
+	defaultSpace = "alpha"
+)
+
+// changeController makes a user's change to the controller's scope, once.
+func changeController[R any](c *call, f func(state.ControllerTx) (R, error)) (R, error) {
+	controller, err := c.controller(c.ctx)
+	if err != nil {
+		return *new(R), err
+	}
+	return state.Once(c.ctx, controller, c.key, f)
+}
+
+func (c *call) createModel(args params.CreateModelArgs) (params.ModelInfo, error) {
+	cloud := c.Controller.Cloud
+	if args.CloudTag != "" && args.CloudTag != names.Cloud.Tag(cloud.Name) || args.Region != "" && args.Region != cloud.Region {
+		return params.ModelInfo{}, fault.New(errors.NotFound, "this controller has only the cloud %s/%s; use that, or name none", cloud.Name, cloud.Region)
+	}
+	owner, errOwner := names.User.Parse(cmp.Or(args.OwnerTag, names.User.Tag(c.id.user.Name)))
+	settings, errSettings := settingsAsText(args.Config)
+	if err := cmp.Or(errOwner, errSettings, refuse("credentials", args.Credential != "")); err != nil {
+		return params.ModelInfo{}, err
+	}
+	newUUID := uuid.NewString()
+	entry, err := changeController(c, func(tx state.ControllerTx) (state.ModelEntry, error) {
+		return tx.AddModel(newUUID, args.Name, owner, settings)
+	})
+	if err != nil {
+		return params.ModelInfo{}, err
+	}
+	// The model exists whatever this says; waiting only spares the next call.
+	_, _ = c.server.model(c.ctx, entry.UUID)
+	return params.ModelInfo{
+		ModelDetails:   c.details(entry),
+		Users:          []params.ModelUser{{ModelTag: names.Model.Tag(entry.UUID), User: owner, DisplayName: owner, Access: "admin"}},
+		Machines:       []params.None{},
+		SecretBackends: []params.None{},
+	}, nil
+}
+
+func (c *call) listModels(params.ModelSummariesArgs) (result params.Results[params.Result[params.ModelSummary]], err error) {
+	controller, err := c.controller(c.ctx)
+	if err != nil {
+		return result, err
+	}
+	for _, entry := range controller.Snapshot().Models() {
+		summary := &params.ModelSummary{ModelDetails: c.details(entry), UserAccess: "admin", Counts: []params.EntityCount{}}
+		// One model whose state is down must not hold up the list.
+		if model, ok := c.Sources.Models.Get(entry.UUID); ok {
+			snapshot := model.Snapshot()
+			summary.Counts = []params.EntityCount{{Entity: "machines", Count: len(snapshot.Machines())}, {Entity: "units", Count: len(snapshot.Units())}}
+		}
+		result.Results = append(result.Results, params.Result[params.ModelSummary]{Result: summary})
+	}
+	return result, nil
+}
+
+func (s *server) details(entry state.ModelEntry) params.ModelDetails {
+	cloud := s.Controller.Cloud
+	return params.ModelDetails{
+		Name: entry.Name, UUID: entry.UUID, Type: modelType, Life: string(entry.Life),
+		ControllerUUID: s.Controller.UUID, IsController: entry.Host != nil, OwnerTag: names.User.Tag(entry.Owner),
+		CloudTag: names.Cloud.Tag(cloud.Name), CloudRegion: cloud.Region, ProviderType: cloud.Type,
+		Status:       params.EntityStatus{Status: modelStatus(entry), Since: entry.Since},
+		AgentVersion: version.Juju, SLA: params.SLA{Level: slaLevel},
+	}
+}
+
+func modelStatus(entry state.ModelEntry) string {
+	if entry.Life == state.Alive {
+		return "available"
+	}
+	return "destroying"
+}
+
+func (c *call) controllerReport(params.None) (params.EngineReport, error) {
+	return c.Report(c.ctx), nil
+}
+
+func (c *call) machineReport(args params.Entity) (report params.EngineReport, err error) {
+	id, err := names.Machine.Parse(args.Tag)
+	if err != nil {
+		return report, err
+	}
+	machine, err := c.model.Snapshot().Machine(id)
+	if err != nil {
+		return report, err
+	}
+	if machine.IsController {
+		return report, fault.New(errors.NotValid, "machine %s runs the controller, and no agent; ask for the report without a machine", id)
+	}
+	agent := c.model.Agents.Agent(id)
+	if agent == nil {
+		return report, errors.Errorf("the agent of machine %s is not connected; see its status with `reeve status %[1]s`", id)
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, holdFor)
+	defer cancel()
+	if report, err = rpc.Call(ctx, agent.Caller, params.AgentReport, params.None{}); err != nil {
+		return report, errors.Errorf("the agent of machine %s did not answer: %v", id, err)
+	}
+	return report, nil
+}

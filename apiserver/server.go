@@ -1,0 +1,102 @@
+// Package apiserver serves the controller's API: websocket RPC and a few HTTP
+// routes, on one TLS port. It checks access against one table, and turns wire
+// types into calls on state.
+//
+// The server outlives the workers that it relies on. It looks them up for each
+// call, holds the call for a few seconds if one is down, and then answers
+// "try again".
+package apiserver
+
+import (
+	"context"
+	"crypto/tls"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/juju/errors"
+	"github.com/juju/loggo"
+
+	"github.com/reeve-project/reeve/internal/daemonconf"
+	"github.com/reeve-project/reeve/worker"
+)
+
+// Config is what the server needs.
+type Config struct {
+	Controller daemonconf.Controller
+	Sources    *Sources
+	// SpoolDir holds uploads while they are checked.
+	SpoolDir string
+	// Report describes the controller's workers.
+	Report func(context.Context) worker.Report
+	Logger loggo.Logger
+}
+
+type server struct {
+	Config
+	methods map[methodKey]method
+	// requests is held for reading by each one under way, websockets included,
+	// which http.Server does not wait for.
+	requests sync.RWMutex
+}
+
+// Start listens, and returns the worker that serves.
+func Start(cfg Config) (worker.Worker, error) {
+	s := &server{Config: cfg}
+	var err error
+	if s.methods, err = indexMethods(methodTable()); err != nil {
+		return nil, err
+	}
+	mux, err := s.newMux(routeTable())
+	if err != nil {
+		return nil, err
+	}
+	tlsConfig, err := cfg.Controller.CA.ServerTLS(cfg.Controller.Address)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := tls.Listen("tcp", net.JoinHostPort(cfg.Controller.Address, strconv.Itoa(cfg.Controller.APIPort)), tlsConfig)
+	if err != nil {
+		return nil, errors.Annotate(err, "cannot listen for API connections")
+	}
+	return worker.Go(func(ctx context.Context, _ *worker.Group) error { return s.serve(ctx, listener, mux) }), nil
+}
+
+func (s *server) serve(ctx context.Context, listener net.Listener, mux http.Handler) error {
+	defer s.requests.Lock() //nolint:staticcheck // Waits for those under way, and admits no more.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer s.Sources.Presence.Listen()()
+	httpServer := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !s.requests.TryRLock() {
+				panic(http.ErrAbortHandler)
+			}
+			defer s.requests.RUnlock()
+			mux.ServeHTTP(w, r)
+		}),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: loginTimeout,
+		IdleTimeout:       loginTimeout,
+		MaxHeaderBytes:    maxLoginFrame,
+		// It would log each failed handshake, which any stranger can cause.
+		ErrorLog: log.New(io.Discard, "", 0),
+	}
+	context.AfterFunc(ctx, func() { httpServer.Close() })
+	if err := httpServer.Serve(listener); ctx.Err() == nil {
+		return errors.Annotate(err, "cannot serve the API")
+	}
+	return ctx.Err()
+}
+
+const (
+	// loginTimeout and maxLoginFrame bound what a stranger can cost.
+	loginTimeout  = 30 * time.Second
+	maxLoginFrame = 64 << 10
+	// agentTimeout ends the connection of an agent that has missed its pings.
+	agentTimeout = 90 * time.Second
+)

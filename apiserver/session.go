@@ -1,0 +1,135 @@
+package apiserver
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/presence"
+	"github.com/reeve-project/reeve/internal/rpc"
+	"github.com/reeve-project/reeve/internal/version"
+	"github.com/reeve-project/reeve/state"
+)
+
+// session is one RPC connection.
+type session struct {
+	*server
+	conn *rpc.Conn
+	// drop ends it.
+	drop func()
+	// idle ends it if nobody logs in, or an agent falls silent.
+	idle *time.Timer
+
+	mu    sync.Mutex
+	id    identity
+	agent *presence.Agent
+
+	// feeding is held by the one NextUpdate call that may use feed and topics.
+	feeding sync.Mutex
+	feed    *state.Feed
+	topics  []state.Topic
+}
+
+func upgrade(w http.ResponseWriter, r *http.Request) (*websocket.Conn, error) {
+	// Any origin will do: there are no cookies, so a page gains nothing by it.
+	upgrader := websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }}
+	return upgrader.Upgrade(w, r, nil)
+}
+
+func (s *server) serveRPC(w http.ResponseWriter, r *http.Request) error {
+	ws, err := upgrade(w, r)
+	if err != nil {
+		return nil // The upgrader has answered.
+	}
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	sess := &session{server: s, conn: rpc.New(ws), drop: cancel, id: identity{model: r.PathValue("uuid")}}
+	sess.idle = time.AfterFunc(loginTimeout, cancel)
+	defer sess.idle.Stop()
+	sess.conn.SetReadLimit(maxLoginFrame)
+	_ = sess.conn.Serve(ctx, sess.dispatch) // It only says how the connection ended.
+	if sess.agent != nil {
+		sess.agent.Disconnect()
+	}
+	return nil
+}
+
+func (c *call) login(req params.LoginRequest) (result params.LoginResult, err error) {
+	var id identity
+	if machine, tagErr := names.Machine.Parse(req.AuthTag); tagErr == nil {
+		id, err = c.authenticateMachine(c.ctx, c.id.model, machine, req.Credentials, req.Nonce)
+	} else {
+		id, err = c.authenticateUser(c.ctx, c.id.model, req.AuthTag, req.Credentials)
+	}
+	if err != nil {
+		return result, err
+	}
+	if err := c.admit(id); err != nil {
+		return result, err
+	}
+
+	controller := c.Controller
+	result = params.LoginResult{
+		ServerVersion: version.Juju,
+		ControllerTag: names.Controller.Tag(controller.UUID),
+		Servers:       [][]params.HostPort{{{Value: controller.Address, Type: "ipv4", Scope: "local-cloud", Port: controller.APIPort}}},
+		Facades:       c.facades(id),
+	}
+	if id.machine == "" {
+		result.UserInfo = &params.UserInfo{Identity: names.User.Tag(id.user.Name), DisplayName: id.user.Name, ControllerAccess: "login"}
+		if id.user.Superuser {
+			result.UserInfo.ControllerAccess = "superuser"
+		}
+		if id.model != "" && (access{who: modelWriter}).admits(id) {
+			result.UserInfo.ModelAccess = "admin"
+		}
+	}
+	if id.model != "" {
+		result.ModelTag = names.Model.Tag(id.model)
+	}
+	return result, nil
+}
+
+// admit lifts the limits on strangers.
+func (s *session) admit(id identity) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.id.known() {
+		return fault.New(errors.BadRequest, "already logged in; open another connection to log in as someone else")
+	}
+	s.id = id
+	s.conn.SetReadLimit(rpc.MaxRequest)
+	if s.idle.Stop(); id.machine != "" {
+		s.idle.Reset(agentTimeout)
+	}
+	return nil
+}
+
+// facades lists those in which id may call something.
+func (s *server) facades(id identity) []params.FacadeVersions {
+	versions := map[string]map[int]bool{}
+	for key, m := range s.methods {
+		if m.inScope(id) && m.admits(id) {
+			if versions[key.facade] == nil {
+				versions[key.facade] = map[int]bool{}
+			}
+			versions[key.facade][key.version] = true
+		}
+	}
+	var facades []params.FacadeVersions
+	for _, name := range slices.Sorted(maps.Keys(versions)) {
+		facades = append(facades, params.FacadeVersions{Name: name, Versions: slices.Sorted(maps.Keys(versions[name]))})
+	}
+	return facades
+}
+
+func (c *call) ping(params.None) (params.None, error) { return params.None{}, nil }

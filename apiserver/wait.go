@@ -1,0 +1,144 @@
+package apiserver
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/state"
+	"github.com/reeve-project/reeve/worker"
+)
+
+const (
+	// maxBusy is how many busy entities an answer names.
+	maxBusy = 20
+	// newsEvery spaces out answers that are only progress. The end is never delayed.
+	newsEvery = 200 * time.Millisecond
+)
+
+func (c *call) wait(args params.WaitArgs) (params.Activity, error) {
+	if args.Status != "" {
+		if err := state.CheckWorkloadStatus(args.Status); err != nil {
+			return params.Activity{}, err
+		}
+	}
+	if args.Seen == "" {
+		// Later on, an application that has gone has merely been removed.
+		for _, name := range args.Applications {
+			if _, err := c.model.Snapshot().Application(name); err != nil {
+				return params.Activity{}, err
+			}
+		}
+	}
+	goal := state.Goal{Applications: args.Applications, Status: args.Status}
+	changes := c.model.Watch(state.Everything)
+	defer changes.Close()
+	news := time.After(newsEvery)
+	for {
+		// The snapshot is taken before the agents are asked; see beginRun.
+		agents, began := c.model.Agents.Changed(), time.Now()
+		activity := summarize(c.model.Snapshot().Unsettled(goal, c.model.Agents))
+		if err := c.model.Check(); err != nil {
+			return activity, err
+		}
+		if activity.Done || activity.Busy[0].Failed || args.Seen == "" || news == nil && activity.Digest != args.Seen {
+			return activity, nil
+		}
+		// On a large, busy model, looking takes at most a fifth of a core.
+		if err := worker.Sleep(c.ctx, 4*time.Since(began)); err != nil {
+			return activity, err
+		}
+		select {
+		case <-changes.Changes():
+		case <-changes.Stopped():
+		case <-agents:
+		case <-news:
+			news = nil
+		case <-c.ctx.Done():
+			return activity, c.ctx.Err()
+		}
+	}
+}
+
+func (c *call) awaitRemoval(args params.AwaitRemovalArgs) (params.Activity, error) {
+	var uuid string
+	controller, err := c.controller(c.ctx)
+	if err == nil && args.ModelTag != "" {
+		uuid, err = names.Model.Parse(args.ModelTag)
+	}
+	if err != nil {
+		return params.Activity{}, err
+	}
+	changes := controller.Watch(state.Models)
+	defer changes.Close()
+	for news := args.Seen == ""; ; {
+		busy, err := c.removalBlockers(controller.Snapshot(), uuid)
+		activity := summarize(busy)
+		if err != nil || activity.Done || news && activity.Digest != args.Seen {
+			return activity, err
+		}
+		// The end comes as a change; progress, in any number of models, is sampled.
+		ctx, cancel := context.WithTimeout(c.ctx, newsEvery)
+		err = changes.Next(ctx)
+		cancel()
+		if news = errors.Is(err, context.DeadlineExceeded); err != nil && !news {
+			return activity, err
+		}
+	}
+}
+
+// removalBlockers lists what one dying model, or all of them, still wait for.
+func (s *server) removalBlockers(controller state.Controller, uuid string) ([]state.Busy, error) {
+	var all []state.Busy
+	for _, entry := range controller.Models() {
+		switch {
+		case entry.UUID == uuid && entry.Life == state.Alive:
+			return nil, fault.New(errors.NotValid, "model %q is not being destroyed", entry.Name)
+		case uuid != "" && entry.UUID != uuid, entry.Life == state.Alive, entry.Life == state.Dead && !entry.Gone():
+			continue
+		}
+		var busy []state.Busy
+		reason := "removing its records"
+		if model, ok := s.Sources.Models.Get(entry.UUID); ok {
+			busy = model.Snapshot().Unsettled(state.Goal{}, model.Agents)
+		} else if !entry.Gone() {
+			reason = "its state is not available; see why with `reeve engine-report`"
+		}
+		for i := range busy {
+			if uuid == "" {
+				busy[i].Entity += " of model " + entry.Name
+			}
+		}
+		if len(busy) == 0 {
+			busy = []state.Busy{{Entity: "model " + entry.Name, Reason: reason}}
+		}
+		all = append(all, busy...)
+	}
+	return all, nil
+}
+
+func summarize(busy []state.Busy) params.Activity {
+	rank := func(b state.Busy) int {
+		if b.Failed {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(busy, func(a, b state.Busy) int { return cmp.Compare(rank(a), rank(b)) })
+	activity := params.Activity{Done: len(busy) == 0, Total: len(busy)}
+	for _, b := range busy[:min(len(busy), maxBusy)] {
+		activity.Busy = append(activity.Busy, params.Busy(b))
+	}
+	sum := sha256.Sum256(fmt.Append(nil, activity))
+	activity.Digest = hex.EncodeToString(sum[:8])
+	return activity
+}
