@@ -1,0 +1,96 @@
+// Package hookenv is what one hook sees and does through its tools.
+//
+// Reads come from the replica as it was when the hook began. Relation writes
+// are buffered for the commit that follows the hook; the other writes go to
+// the controller at once, waiting for it if need be.
+package hookenv
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/juju/loggo"
+
+	"github.com/reeve-project/reeve/internal/hook"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/replica"
+	"github.com/reeve-project/reeve/internal/rpc"
+)
+
+// Controller is the way to the controller.
+type Controller interface {
+	rpc.Caller
+	// Await returns the first replica, from the latest on, that satisfies ready.
+	Await(ctx context.Context, ready func(replica.Replica) bool) (replica.Replica, error)
+}
+
+// Config describes a hook that is about to run.
+type Config struct {
+	Unit     string
+	Hook     hook.Hook
+	Progress hook.Progress
+	Replica  replica.Replica
+
+	Controller Controller
+	// Promise is the unit's, and is kept from hook to hook.
+	Promise *Promise
+	Logger  loggo.Logger
+}
+
+// Context serves one hook's tools.
+type Context struct {
+	Config
+	app string
+	ref params.UnitRef
+	// told is what the charm knows, this hook included.
+	told hook.Progress
+
+	// mu guards the rest. It is never held while a tool's input is read, since
+	// that input may be another tool's output.
+	mu sync.Mutex
+	// term is the one in which this hook found that it leads, and led is a
+	// replica from that term. follower is set once it has been told that it does not.
+	term     int64
+	led      replica.Replica
+	follower bool
+
+	leaderSettings hook.Settings
+	bags           map[bagKey]hook.Settings
+	writes         map[bagKey]hook.Settings
+}
+
+type bagKey struct {
+	relation int
+	owner    string
+}
+
+// New returns the context of one hook.
+func New(cfg Config) *Context {
+	app := names.ApplicationOf(cfg.Unit)
+	return &Context{
+		Config: cfg, app: app, ref: params.UnitRef{Unit: cfg.Unit}, told: cfg.Progress.Told(cfg.Hook),
+		leaderSettings: cfg.Replica.Leaders[app].Settings,
+		bags:           map[bagKey]hook.Settings{}, writes: map[bagKey]hook.Settings{},
+	}
+}
+
+// Writes returns what the hook has buffered.
+func (c *Context) Writes() []hook.Write {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var writes []hook.Write
+	for _, key := range slices.SortedFunc(maps.Keys(c.writes), func(a, b bagKey) int {
+		return cmp.Or(cmp.Compare(a.relation, b.relation), cmp.Compare(a.owner, b.owner))
+	}) {
+		write := hook.Write{Relation: key.relation, Changes: c.writes[key]}
+		if key.owner == c.app {
+			write.Term = c.term
+		}
+		writes = append(writes, write)
+	}
+	return writes
+}

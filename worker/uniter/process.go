@@ -1,0 +1,131 @@
+package uniter
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/juju/errors"
+	"github.com/juju/loggo"
+
+	"github.com/reeve-project/reeve/internal/hook"
+	"github.com/reeve-project/reeve/internal/hooktool"
+	"github.com/reeve-project/reeve/worker"
+)
+
+const (
+	// stopGrace is how long a hook has between SIGTERM and SIGKILL.
+	stopGrace = 3 * time.Second
+	// drainGrace is how long output is still read after a hook has ended. Only
+	// a daemon that it left behind keeps the pipes open that long.
+	drainGrace = 100 * time.Millisecond
+	// maxLine is where a line of a hook's output is broken.
+	maxLine = 16 << 10
+)
+
+// findHook returns the file to run for a hook, if the charm has one.
+func findHook(charmDir string, h hook.Hook) (string, bool) {
+	for _, name := range []string{"dispatch", "hooks/" + h.Name()} {
+		// A dangling link is a hook that fails, not one that is missing.
+		path := filepath.Join(charmDir, name)
+		if _, err := os.Lstat(path); !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+// runProcess runs a hook's file to its end, logging its output. The error says
+// why the outcome is not Done.
+func runProcess(ctx context.Context, path, dir string, env []string, logger loggo.Logger) (hook.Outcome, error) {
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	var pipes [2]*os.File
+	for i, level := range []loggo.Level{loggo.DEBUG, loggo.WARNING} {
+		r, w, err := os.Pipe()
+		if err != nil {
+			return hook.Interrupted, err
+		}
+		pipes[i] = w
+		readers.Go(func() { logLines(r, logger, level) })
+		defer func() {
+			w.Close()
+			_ = r.SetReadDeadline(time.Now().Add(drainGrace)) // It may be closed already.
+		}()
+	}
+
+	var cmd *exec.Cmd
+	var err error
+	// A file that was just unpacked is "busy" while a fork elsewhere in the
+	// agent still holds the descriptor that wrote it.
+	for try := 0; try == 0 || errors.Is(err, syscall.ETXTBSY) && try < 100 && worker.Sleep(ctx, 10*time.Millisecond) == nil; try++ {
+		cmd = exec.CommandContext(ctx, path)
+		cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, env, pipes[0], pipes[1]
+		cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, stopGrace
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+		err = cmd.Start()
+	}
+	if err == nil {
+		err = cmd.Wait()
+	}
+	switch {
+	case err == nil:
+		return hook.Done, nil
+	case ctx.Err() != nil:
+		if cmd.Process != nil {
+			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // The group may be empty.
+		}
+		return hook.Interrupted, errors.New("the agent is stopping it")
+	case cmd.ProcessState == nil:
+		return hook.Failed, errors.Annotate(err, "cannot start it; check its #! line and its execute bit")
+	}
+	if signal := cmd.ProcessState.Sys().(syscall.WaitStatus).Signal(); signal == syscall.SIGTERM || signal == syscall.SIGKILL {
+		return hook.Interrupted, err
+	}
+	return hook.Failed, err
+}
+
+func logLines(pipe io.ReadCloser, logger loggo.Logger, level loggo.Level) {
+	defer pipe.Close()
+	lines := bufio.NewReaderSize(pipe, maxLine)
+	for {
+		line, _, err := lines.ReadLine()
+		if err != nil {
+			return
+		}
+		logger.Logf(level, "%s", line)
+	}
+}
+
+// killStrays ends the processes of a hook that outlived its agent, so that they
+// cannot overlap with the next. They are known by their environment, which
+// unlike a process id cannot have been reused.
+func killStrays(contextID string) {
+	mark := []byte(hooktool.ContextEnv + "=" + contextID)
+	killed := map[int]bool{}
+	// One may fork while the others are being found, so look until none is left.
+	for found := true; found; {
+		found = false
+		entries, _ := os.ReadDir("/proc")
+		for _, entry := range entries {
+			pid, err := strconv.Atoi(entry.Name())
+			if err != nil {
+				continue
+			}
+			environ, _ := os.ReadFile(filepath.Join("/proc", entry.Name(), "environ"))
+			if slices.ContainsFunc(bytes.Split(environ, []byte{0}), func(v []byte) bool { return bytes.Equal(v, mark) }) && !killed[pid] {
+				killed[pid], found = true, true
+				_ = syscall.Kill(pid, syscall.SIGKILL) // It may have just ended.
+			}
+		}
+	}
+}

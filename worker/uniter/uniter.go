@@ -1,0 +1,193 @@
+package uniter
+
+import (
+	"context"
+	"crypto/rand"
+	mathrand "math/rand/v2"
+	"path/filepath"
+	"time"
+
+	"github.com/juju/errors"
+	"github.com/juju/loggo"
+
+	"github.com/reeve-project/reeve/internal/hook"
+	"github.com/reeve-project/reeve/internal/hooktool"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/replica"
+	"github.com/reeve-project/reeve/internal/rpc"
+	"github.com/reeve-project/reeve/worker"
+	"github.com/reeve-project/reeve/worker/uniter/hookenv"
+)
+
+// uniter runs one unit's hooks: it asks package hook for the next, runs it, and
+// commits the result. It can be stopped anywhere.
+type uniter struct {
+	*machine
+	unit, dir string
+	logger    loggo.Logger
+
+	progress hook.Progress
+	promise  hookenv.Promise
+	// deployed is the URL of the charm that is known to be unpacked.
+	deployed string
+	timers   timers
+}
+
+func (u *uniter) ref() params.UnitRef { return params.UnitRef{Unit: u.unit} }
+func (u *uniter) charmDir() string    { return filepath.Join(u.dir, "charm") }
+
+func (u *uniter) run(ctx context.Context, _ *worker.Group) error {
+	err := u.resume(ctx)
+	for err == nil {
+		err = u.step(ctx)
+	}
+	if errors.Is(err, errors.Unauthorized) || errors.Is(err, errors.NotFound) {
+		// Most likely the unit has been removed, and the replica is about to say so.
+		if worker.Sleep(ctx, time.Second) != nil {
+			return nil
+		}
+	}
+	return err
+}
+
+// resume commits the run that the last uniter did not.
+func (u *uniter) resume(ctx context.Context) (err error) {
+	if u.progress, err = rpc.Call(ctx, u.Link, params.GetProgress, u.ref()); err != nil {
+		return errors.Annotate(err, "cannot read the unit's progress")
+	}
+	u.timers = newTimers(time.Now(), mathrand.Float64())
+	entry, err := journalIn(u.dir).last()
+	if err != nil || entry.Result.Seq != u.progress.Seq+1 {
+		return err
+	}
+	if entry.Context != "" {
+		u.logger.Errorf("hook %q failed: the agent ended while it was running", entry.Result.Hook.Name())
+	}
+	return u.commit(ctx, entry.Result)
+}
+
+// step performs the run that is owed, or waits until one may be.
+func (u *uniter) step(ctx context.Context) error {
+	r, changed := u.Link.Replica()
+	var wake <-chan time.Time
+	if _, owed := u.next(r); owed {
+		if ran, err := u.perform(ctx, r.Applications[names.ApplicationOf(u.unit)].Charm); ran || err != nil {
+			return err
+		}
+	} else if at, ok := u.timers.next(u.progress, r.Machine.ModelConfig); ok && u.caughtUp(r) {
+		wake = time.After(time.Until(at))
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-changed:
+	case <-wake:
+	}
+	return nil
+}
+
+// caughtUp reports whether r holds the effects of the unit's own last run.
+func (u *uniter) caughtUp(r replica.Replica) bool {
+	unit, ok := r.Units[u.unit]
+	return ok && unit.Seq >= u.progress.Seq
+}
+
+func (u *uniter) next(r replica.Replica) (hook.Run, bool) {
+	if !u.caughtUp(r) {
+		return hook.Run{}, false
+	}
+	view := r.View(u.unit)
+	if at, ok := u.timers.next(u.progress, r.Machine.ModelConfig); ok && !time.Now().Before(at) {
+		view.RetryDue, view.UpdateStatusDue = u.progress.Failures > 0, u.progress.Failures == 0
+	}
+	return hook.Next(u.progress, view)
+}
+
+// perform reports false if the run turned out not to be owed.
+func (u *uniter) perform(ctx context.Context, c replica.Charm) (bool, error) {
+	if err := u.deployCharm(ctx, c); err != nil {
+		return false, err
+	}
+	result, ran, err := u.runLocked(ctx)
+	if !ran || err != nil {
+		return false, err
+	}
+	if result.Hook.Kind == hook.Finish {
+		// The machine may be destroyed the moment that this is committed.
+		flushCtx, cancel := context.WithTimeout(ctx, time.Second)
+		u.Log.Flush(flushCtx)
+		cancel()
+	}
+	return true, u.commit(ctx, result)
+}
+
+// runLocked runs the next hook, while no other on the machine does.
+func (u *uniter) runLocked(ctx context.Context) (result hook.Result, ran bool, err error) {
+	select {
+	case u.hookLock <- struct{}{}:
+		defer func() { <-u.hookLock }()
+	case <-ctx.Done():
+		return result, false, ctx.Err()
+	}
+	// Chosen again, since the wait for the lock may have been long.
+	r, _ := u.Link.Replica()
+	run, owed := u.next(r)
+	if !owed {
+		return result, false, nil
+	}
+	if allowed, err := u.Link.Begin(ctx, u.unit, run); !allowed {
+		return result, false, err
+	}
+	result = hook.Result{Run: run, Outcome: hook.Done}
+	if path, ok := findHook(u.charmDir(), run.Hook); ok && !run.Skip {
+		result = u.runHook(ctx, path, run, r)
+	}
+	return result, true, nil
+}
+
+func (u *uniter) runHook(ctx context.Context, path string, run hook.Run, r replica.Replica) hook.Result {
+	name, contextID := run.Hook.Name(), u.unit+"-"+run.Hook.Name()+"-"+rand.Text()
+	result := hook.Result{Run: run, Outcome: hook.Interrupted}
+	env := hookenv.New(hookenv.Config{
+		Unit: u.unit, Hook: run.Hook, Progress: u.progress, Replica: r,
+		Controller: u.Link, Promise: &u.promise, Logger: u.Log.UnitLogger(u.unit),
+	})
+	tools, socket, err := hooktool.Serve(contextID, env.Handle)
+	if err == nil {
+		if err = journalIn(u.dir).begin(run, contextID); err == nil {
+			variables := u.environment(run.Hook, r.Machine, contextID, socket)
+			result.Outcome, err = runProcess(ctx, path, u.charmDir(), variables, u.Log.UnitLogger(u.unit).Child(name))
+		}
+		if toolsErr := worker.Stop(tools); toolsErr != nil {
+			result.Outcome, err = hook.Failed, toolsErr
+		}
+	}
+	switch result.Outcome {
+	case hook.Done:
+		result.Writes = env.Writes()
+		u.logger.Infof("ran %q hook", name)
+	case hook.Failed:
+		u.logger.Errorf("hook %q failed: %v", name, err)
+	default:
+		u.logger.Warningf("hook %q was cut short, and will run again: %v", name, err)
+	}
+	if err := journalIn(u.dir).end(result); err != nil {
+		// The commit can still succeed. Without it, the hook counts as failed.
+		u.logger.Errorf("%v", err)
+	}
+	return result
+}
+
+func (u *uniter) commit(ctx context.Context, result hook.Result) error {
+	verdict, err := rpc.Call(ctx, u.Link, params.CommitRun, params.CommitRunArgs{UnitRef: u.ref(), Result: result})
+	if err != nil {
+		return errors.Annotatef(err, "cannot commit hook %q", result.Hook.Name())
+	}
+	if verdict.Refusal != "" {
+		u.logger.Errorf("hook %q failed: %s", result.Hook.Name(), verdict.Refusal)
+		return u.commit(ctx, hook.Result{Run: result.Run, Outcome: hook.Failed})
+	}
+	u.progress = u.progress.After(result)
+	return worker.Sleep(ctx, u.timers.ran(result, time.Now(), mathrand.Float64()))
+}

@@ -1,0 +1,95 @@
+package uplink
+
+import (
+	"context"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/api"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/replica"
+	"github.com/reeve-project/reeve/internal/rpc"
+	"github.com/reeve-project/reeve/worker"
+)
+
+// slowPing is the heartbeat of a machine that has no leader on it.
+const slowPing = 30 * time.Second
+
+// Config is what a connection needs.
+type Config struct {
+	API      api.Info
+	Hostname string
+	// Boot changes when the machine reboots.
+	Boot string
+	// Report describes the agent's workers, when the controller asks.
+	Report func(context.Context) worker.Report
+}
+
+// Connect gives the link a connection. The worker keeps the replica current,
+// and fails when the connection is lost. Only one may run at a time.
+func (l *Link) Connect(ctx context.Context, cfg Config) (worker.Worker, error) {
+	conn, err := api.Dial(ctx, cfg.API, func(ctx context.Context, req rpc.Request) (any, error) {
+		if req.Facade != params.AgentReport.Facade || req.Method != params.AgentReport.Name {
+			return nil, errors.NotImplemented
+		}
+		return cfg.Report(ctx), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return worker.Go(func(ctx context.Context, children *worker.Group) error {
+		defer conn.Close()
+		return l.follow(ctx, conn, cfg, children)
+	}), nil
+}
+
+func (l *Link) follow(ctx context.Context, conn *api.Conn, cfg Config, children *worker.Group) error {
+	var heartbeat worker.Worker
+	var pingEvery time.Duration
+	ping := func(every time.Duration) {
+		if every == pingEvery {
+			return
+		}
+		if heartbeat != nil {
+			heartbeat.Kill()
+		}
+		pingEvery = every
+		heartbeat = worker.Go(func(ctx context.Context, _ *worker.Group) error { return conn.KeepAlive(ctx, every) })
+		children.Add(heartbeat)
+	}
+	ping(slowPing)
+
+	caller := persistent{conn}
+	hello := params.HelloArgs{Hostname: cfg.Hostname, Boot: cfg.Boot, Running: l.runsForHello()}
+	if _, err := rpc.Call(ctx, caller, params.Hello, hello); err != nil {
+		return errors.Annotate(err, "cannot greet the controller")
+	}
+	var r replica.Replica
+	for first := true; ; first = false {
+		update, err := rpc.Call(ctx, caller, params.NextUpdate, params.None{})
+		if err != nil {
+			return errors.Annotate(err, "lost the controller")
+		}
+		r = r.With(update)
+		l.publish(r)
+		ping(pingInterval(r))
+		if first {
+			// Only now, so that no answer on it is newer than the replica's start.
+			children.Add(l.conn.Publish("", conn, worker.Go(func(ctx context.Context, _ *worker.Group) error {
+				<-ctx.Done()
+				return nil
+			})))
+		}
+	}
+}
+
+// pingInterval is short only where silence would cost a unit its leadership.
+func pingInterval(r replica.Replica) time.Duration {
+	for _, leadership := range r.Leaders {
+		if _, here := r.Units[leadership.Holder]; here {
+			return min(r.Machine.ModelConfig.LeadershipGrace()/5, slowPing)
+		}
+	}
+	return slowPing
+}
