@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
 
@@ -104,6 +105,17 @@ func ReadController(dir string) (Controller, error) {
 // ReadAgent reads the agent's file in dir.
 func ReadAgent(dir string) (Agent, error) {
 	return read[Agent](filepath.Join(dir, "agent.json"))
+}
+
+// Lock claims dir for this process, so that no daemon runs twice.
+func Lock(dir string) (unlock func(), err error) {
+	lock := flock.New(filepath.Join(dir, "daemon.lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, errors.Annotatef(err, "cannot lock %s", dir)
+	} else if !locked {
+		return nil, errors.Errorf("a daemon is already running in %s", dir)
+	}
+	return func() { lock.Close() }, nil
 }
 
 func read[T any](path string) (T, error) {

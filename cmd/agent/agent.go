@@ -1,0 +1,121 @@
+// Package agent is the machine agent daemon, and its graph of workers.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/api"
+	"github.com/reeve-project/reeve/internal/daemonconf"
+	"github.com/reeve-project/reeve/internal/logqueue"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/rpc"
+	"github.com/reeve-project/reeve/internal/secret"
+	"github.com/reeve-project/reeve/provider/local"
+	"github.com/reeve-project/reeve/worker"
+	"github.com/reeve-project/reeve/worker/dependency"
+	"github.com/reeve-project/reeve/worker/uniter"
+	"github.com/reeve-project/reeve/worker/uplink"
+)
+
+// The agent's workers. None needs another: they meet in the link, which
+// outlives its connections, so losing the controller stops no hook.
+const (
+	connectionKey dependency.Key[dependency.None] = "connection"
+	unitersKey    dependency.Key[dependency.None] = "uniters"
+	logSenderKey  dependency.Key[dependency.None] = "log-sender"
+)
+
+// Run runs the agent whose files are in dir until ctx ends.
+func Run(ctx context.Context, dir string, stderr io.Writer) error {
+	conf, err := daemonconf.ReadAgent(dir)
+	if err != nil {
+		return err
+	}
+	unlock, err := daemonconf.Lock(dir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	key, errKey := ownKey(dir)
+	binary, errBinary := os.Executable()
+	hostname, errHostname := os.Hostname()
+	boot, errBoot := bootID()
+	if err := cmp.Or(errKey, errBinary, errHostname, errBoot); err != nil {
+		return err
+	}
+
+	tag := names.Machine.Tag(conf.Machine)
+	link, log := uplink.New(), logqueue.New(tag, stderr)
+	// A leader must be back well within leadership-grace of its controller's return.
+	e := dependency.New(dependency.Config{Logger: log.Logger("reeve.engine"), Backoff: worker.Backoff{Min: 50 * time.Millisecond, Max: 2 * time.Second}})
+	engine, err := dependency.Complete(e,
+		dependency.Leaf(e, connectionKey, nil, func(ctx context.Context, _ dependency.Inputs) (worker.Worker, error) {
+			return link.Connect(ctx, uplink.Config{Hostname: hostname, Boot: boot, Report: e.Report, API: api.Info{
+				Addresses: conf.Addresses, CACert: conf.CACert, ModelUUID: conf.ModelUUID, Tag: tag, Password: key, Nonce: conf.Nonce,
+			}})
+		}),
+		dependency.Leaf(e, unitersKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
+			return uniter.Start(uniter.Config{
+				Link: link, Log: log, Dir: dir, Binary: binary,
+				ModelUUID: conf.ModelUUID, Machine: conf.Machine, APIAddresses: conf.Addresses,
+				// A local instance knows its own processes by this.
+				Env: []string{local.BootIDEnv + "=" + boot},
+			}), nil
+		}),
+		dependency.Leaf(e, logSenderKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
+			return worker.Go(func(ctx context.Context, _ *worker.Group) error {
+				return log.Drain(ctx, func(ctx context.Context, records []params.LogRecord) error {
+					_, err := rpc.Call(ctx, link, params.WriteLog, params.LogBatch{Records: records})
+					return err
+				})
+			}), nil
+		}),
+	)
+	if err != nil {
+		return err
+	}
+	return worker.Run(ctx, engine)
+}
+
+// ownKey returns the key with which the agent logs in. It is made here and
+// saved before it is enrolled, and in a file of its own, so that user data
+// which is run a second time leaves the agent's identity intact.
+func ownKey(dir string) (string, error) {
+	path := filepath.Join(dir, "key")
+	key, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		key = []byte(secret.New())
+		if err = renameio.WriteFile(path, key, 0o600); err == nil {
+			err = syncDir(dir)
+		}
+	}
+	return string(key), errors.Annotate(err, "cannot keep the agent's key")
+}
+
+func syncDir(dir string) error {
+	file, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.Sync()
+}
+
+// bootID returns something that changes when the machine reboots.
+func bootID() (string, error) {
+	if id := os.Getenv(local.BootIDEnv); id != "" {
+		return id, nil
+	}
+	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(id)), err
+}

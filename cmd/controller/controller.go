@@ -1,0 +1,109 @@
+// Package controller is the controller daemon: its graph of workers, and each
+// model's.
+package controller
+
+import (
+	"context"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/reeve-project/reeve/apiserver"
+	"github.com/reeve-project/reeve/internal/daemonconf"
+	"github.com/reeve-project/reeve/internal/logqueue"
+	"github.com/reeve-project/reeve/internal/mongod"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/provider"
+	"github.com/reeve-project/reeve/provider/local"
+	"github.com/reeve-project/reeve/state"
+	"github.com/reeve-project/reeve/worker"
+)
+
+// Wrap decorates each worker as it starts. A model's workers are named
+// "model/worker".
+type Wrap func(name string, w worker.Worker) (worker.Worker, error)
+
+// daemon holds what outlives every worker. None of it has a goroutine.
+type daemon struct {
+	conf   daemonconf.Controller
+	dir    string
+	cloud  provider.Provider
+	stderr io.Writer
+	wrap   Wrap
+	// log is also that of the controller's own model.
+	log     *logqueue.Queue
+	sources apiserver.Sources
+}
+
+// machineID is the controller's number in its own model.
+const machineID = "0"
+
+// Run runs the controller whose files are in dir until ctx ends. wrap may be nil.
+func Run(ctx context.Context, dir string, stderr io.Writer, wrap Wrap) error {
+	conf, err := daemonconf.ReadController(dir)
+	if err != nil {
+		return err
+	}
+	// This lock is what lets a restarted controller take its own lease back at once.
+	unlock, err := daemonconf.Lock(dir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	d := &daemon{
+		conf: conf, dir: dir, stderr: stderr, wrap: wrap,
+		cloud: local.New(conf.Cloud.Endpoint, binary),
+		log:   logqueue.New(names.Machine.Tag(machineID), stderr),
+	}
+	engine, err := d.startController()
+	if err != nil {
+		return err
+	}
+	return worker.Run(ctx, engine)
+}
+
+func (d *daemon) address(port int) string {
+	return net.JoinHostPort(d.conf.Address, strconv.Itoa(port))
+}
+
+func (d *daemon) mongodConfig() mongod.Config {
+	m := d.conf.Mongod
+	return mongod.Config{Binary: m.Binary, Dir: filepath.Join(d.dir, "db"), Address: d.conf.Address, Port: m.Port, Key: m.Key}
+}
+
+func (d *daemon) databaseConfig() state.DBConfig {
+	m := d.conf.Mongod
+	return state.DBConfig{HostPort: d.address(m.Port), Name: "reeve", Key: m.Key, Password: m.Password}
+}
+
+func (d *daemon) seed() state.Seed {
+	s := d.conf.Seed
+	return state.Seed{
+		UUID: d.conf.UUID, AdminPasswordHash: s.AdminPasswordHash, ModelDefaults: s.ModelDefaults,
+		ModelUUID: s.ModelUUID, ModelConfig: s.ModelConfig,
+		Host: state.Host{
+			Instance: state.Instance{InstanceID: s.InstanceID, Address: d.conf.Address, Hardware: s.Hardware},
+			Token:    s.InstanceToken, Base: s.Base,
+		},
+	}
+}
+
+func (d *daemon) agentSeed(modelUUID string) func(machine, nonce string) ([]byte, error) {
+	return func(machine, nonce string) ([]byte, error) {
+		return daemonconf.Agent{
+			Addresses: []string{d.address(d.conf.APIPort)}, CACert: d.conf.CA.Cert,
+			ModelUUID: modelUUID, Machine: machine, Nonce: nonce,
+		}.Marshal()
+	}
+}
+
+// restarts is quicker than the engine's default: while one of these workers
+// waits, a whole controller or model does.
+var restarts = worker.Backoff{Max: 5 * time.Second}

@@ -1,0 +1,156 @@
+package controller
+
+import (
+	"context"
+	"time"
+
+	"github.com/juju/loggo"
+
+	"github.com/reeve-project/reeve/apiserver"
+	"github.com/reeve-project/reeve/internal/logqueue"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/state"
+	"github.com/reeve-project/reeve/worker"
+	"github.com/reeve-project/reeve/worker/dependency"
+	"github.com/reeve-project/reeve/worker/leadership"
+	"github.com/reeve-project/reeve/worker/modellog"
+	"github.com/reeve-project/reeve/worker/models"
+	"github.com/reeve-project/reeve/worker/mongodsupervisor"
+	"github.com/reeve-project/reeve/worker/provisioner"
+	"github.com/reeve-project/reeve/worker/relationstatus"
+	"github.com/reeve-project/reeve/worker/undertaker"
+)
+
+type (
+	inputs = dependency.Inputs
+	needs  = []dependency.Named
+	none   = dependency.None
+)
+
+// The controller's workers:
+//
+//	mongod ─ database ─ controller-lease ─ controller-state ┬ models
+//	api-server                                              └ sweeper
+const (
+	mongodKey     dependency.Key[none]                   = "mongod"
+	databaseKey   dependency.Key[*state.DB]              = "database"
+	leaseKey      dependency.Key[*state.Lease]           = "controller-lease"
+	controllerKey dependency.Key[*state.ControllerScope] = "controller-state"
+	modelsKey     dependency.Key[none]                   = "models"
+	sweeperKey    dependency.Key[none]                   = "sweeper"
+	apiServerKey  dependency.Key[none]                   = "api-server"
+)
+
+func (d *daemon) startController() (worker.Worker, error) {
+	e := dependency.New(dependency.Config{Logger: d.log.Logger("reeve.engine"), Backoff: restarts, Wrap: d.wrap})
+	return dependency.Complete(e,
+		dependency.Leaf(e, mongodKey, nil, func(ctx context.Context, _ inputs) (worker.Worker, error) {
+			return mongodsupervisor.Start(ctx, d.mongodConfig())
+		}),
+		dependency.Node(e, databaseKey, needs{mongodKey}, func(ctx context.Context, _ inputs) (worker.Worker, *state.DB, error) {
+			db, err := state.Open(ctx, d.databaseConfig())
+			if err != nil {
+				return nil, nil, err
+			}
+			return worker.Go(func(ctx context.Context, _ *worker.Group) error {
+				<-ctx.Done()
+				db.Close()
+				return nil
+			}), db, nil
+		}),
+		dependency.Node(e, leaseKey, needs{databaseKey}, func(ctx context.Context, in inputs) (worker.Worker, *state.Lease, error) {
+			return dependency.Need(in, databaseKey).AcquireLease(ctx, machineID, state.LeaseLength)
+		}),
+		dependency.Node(e, controllerKey, needs{leaseKey}, func(ctx context.Context, in inputs) (worker.Worker, *state.ControllerScope, error) {
+			writer, controller, err := state.OpenController(ctx, dependency.Need(in, leaseKey), d.seed())
+			if err != nil {
+				return nil, nil, err
+			}
+			return d.sources.Controller.Publish(d.conf.UUID, controller, writer), controller, nil
+		}),
+		dependency.Leaf(e, modelsKey, needs{databaseKey, leaseKey, controllerKey}, func(_ context.Context, in inputs) (worker.Worker, error) {
+			db, lease, controller := dependency.Need(in, databaseKey), dependency.Need(in, leaseKey), dependency.Need(in, controllerKey)
+			return models.Start(models.Config{
+				Controller: controller, Logger: d.log.Logger("reeve.models"),
+				Start: func(entry state.ModelEntry) (worker.Worker, error) { return d.startModel(db, lease, controller, entry) },
+				Purge: func(ctx context.Context, uuid string) error {
+					d.sources.Presence.Forget(uuid)
+					return db.Purge(ctx, uuid)
+				},
+			}), nil
+		}),
+		dependency.Leaf(e, sweeperKey, needs{controllerKey}, func(_ context.Context, in inputs) (worker.Worker, error) {
+			return provisioner.StartSweeper(dependency.Need(in, controllerKey), d.cloud, 30*time.Second, d.log.Logger("reeve.sweeper")), nil
+		}),
+		// It needs nothing, so that it can say what is wrong when all else is down.
+		dependency.Leaf(e, apiServerKey, nil, func(context.Context, inputs) (worker.Worker, error) {
+			return apiserver.Start(apiserver.Config{
+				Controller: d.conf, SpoolDir: d.dir, Sources: &d.sources, Report: e.Report, Logger: d.log.Logger("reeve.apiserver"),
+			})
+		}),
+	)
+}
+
+// Each model's workers. All the others need state.
+const (
+	stateKey          dependency.Key[*state.ModelScope] = "state"
+	logKey            dependency.Key[none]              = "log"
+	leaseManagerKey   dependency.Key[none]              = "lease-manager"
+	relationStatusKey dependency.Key[none]              = "relation-status"
+	provisionerKey    dependency.Key[none]              = "provisioner"
+	undertakerKey     dependency.Key[none]              = "undertaker"
+)
+
+func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.ControllerScope, entry state.ModelEntry) (worker.Worker, error) {
+	queue := d.log
+	if entry.Host == nil {
+		queue = logqueue.New(names.Controller.Tag(machineID), d.stderr)
+	}
+	logger := func(key dependency.Named) loggo.Logger { return queue.Logger("reeve." + key.Name()) }
+	config := dependency.Config{Logger: queue.Logger("reeve.engine"), Backoff: restarts}
+	if d.wrap != nil {
+		config.Wrap = func(name string, w worker.Worker) (worker.Worker, error) { return d.wrap(entry.Name+"/"+name, w) }
+	}
+	e := dependency.New(config)
+	onState := func(key dependency.Key[none], start func(context.Context, *state.ModelScope) (worker.Worker, error)) error {
+		return dependency.Leaf(e, key, needs{stateKey}, func(ctx context.Context, in inputs) (worker.Worker, error) {
+			return start(ctx, dependency.Need(in, stateKey))
+		})
+	}
+	return dependency.Complete(e,
+		dependency.Node(e, stateKey, nil, func(ctx context.Context, _ inputs) (worker.Worker, *state.ModelScope, error) {
+			writer, model, err := state.OpenModel(ctx, lease, entry)
+			if err != nil {
+				return nil, nil, err
+			}
+			source := apiserver.Model{ModelScope: model, Blobs: db.Blobs(entry.UUID), Agents: d.sources.Presence.Model(entry.UUID)}
+			return d.sources.Models.Publish(entry.UUID, source, writer), model, nil
+		}),
+		onState(logKey, func(ctx context.Context, model *state.ModelScope) (worker.Worker, error) {
+			log, err := db.OpenLog(ctx, entry.UUID, state.MaxLogSize)
+			if err != nil {
+				return nil, err
+			}
+			return d.sources.Logs.Publish(entry.UUID, log, modellog.Start(model, log, queue)), nil
+		}),
+		onState(leaseManagerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+			w, manager := leadership.Start(leadership.Config{
+				Model: model, Agents: d.sources.Presence.Model(entry.UUID), Logger: logger(leaseManagerKey),
+				PromiseLength: leadership.PromiseLength, Tick: time.Second,
+			})
+			return d.sources.Leases.Publish(entry.UUID, manager, w), nil
+		}),
+		onState(relationStatusKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return relationstatus.Start(model), nil
+		}),
+		onState(provisionerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return provisioner.Start(provisioner.Config{
+				Controller: controller, Model: model, Cloud: d.cloud, Seed: d.agentSeed(entry.UUID), Logger: logger(provisionerKey),
+				Backoff: worker.Backoff{Min: time.Second},
+			}), nil
+		}),
+		onState(undertakerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return undertaker.Start(controller, model), nil
+		}),
+	)
+}

@@ -1,0 +1,44 @@
+// Package multicall picks which of its parts the one binary plays.
+package multicall
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/reeve-project/reeve/cmd/agent"
+	"github.com/reeve-project/reeve/cmd/cli"
+	"github.com/reeve-project/reeve/cmd/controller"
+	"github.com/reeve-project/reeve/internal/hooktool"
+	"github.com/reeve-project/reeve/provider/local"
+)
+
+// Main runs the part that args call for, and returns its exit code. wrap is
+// passed to the controller, and may be nil.
+func Main(args []string, wrap controller.Wrap) int {
+	switch name := filepath.Base(args[0]); {
+	case hooktool.IsTool(name):
+		return hooktool.Main(name, args[1:])
+	case local.IsInit(args):
+		return local.RunInit(args)
+	case len(args) == 3 && args[1] == "controller-daemon":
+		return daemon(func(ctx context.Context) error { return controller.Run(ctx, args[2], os.Stderr, wrap) })
+	case len(args) == 3 && args[1] == "machine-agent":
+		return daemon(func(ctx context.Context) error { return agent.Run(ctx, args[2], os.Stderr) })
+	}
+	return cli.Main(args, os.Stdin, os.Stdout, os.Stderr)
+}
+
+func daemon(run func(context.Context) error) int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	if err := run(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "ERROR", err)
+		return 1
+	}
+	fmt.Fprintln(os.Stderr, "stopped cleanly")
+	return 0
+}

@@ -1,0 +1,5 @@
+options:
+  title:
+    type: string
+    default: Hello
+    description: The title of the page.
