@@ -1,0 +1,4 @@
+// Command empty does nothing. No Go program starts faster.
+package main
+
+func main() {}
