@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"strings"
 
 	"github.com/juju/errors"
 
@@ -64,7 +65,7 @@ func leadingID(data []byte) uint64 {
 			return 0
 		}
 		var id uint64
-		if key == "request-id" && json.Unmarshal(value, &id) == nil {
+		if name, _ := key.(string); strings.EqualFold(name, "request-id") && json.Unmarshal(value, &id) == nil {
 			return id
 		}
 	}

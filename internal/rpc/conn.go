@@ -59,7 +59,8 @@ type Conn struct {
 	ws        *websocket.Conn
 	readLimit atomic.Int64
 	done      chan struct{}
-	writing   sync.Mutex
+	// writing is a lock that a caller can give up waiting for.
+	writing chan struct{}
 
 	mu      sync.Mutex
 	lastID  uint64
@@ -68,7 +69,7 @@ type Conn struct {
 
 // New wraps a websocket. Frames may be of any size until SetReadLimit.
 func New(ws *websocket.Conn) *Conn {
-	c := &Conn{ws: ws, done: make(chan struct{}), pending: map[uint64]chan<- frame{}}
+	c := &Conn{ws: ws, done: make(chan struct{}), writing: make(chan struct{}, 1), pending: map[uint64]chan<- frame{}}
 	c.SetReadLimit(1 << 40)
 	return c
 }
@@ -102,7 +103,7 @@ func (c *Conn) Serve(ctx context.Context, handle Handler) error {
 	for {
 		f, err := c.read()
 		if errors.Is(err, errors.BadRequest) {
-			c.reply(f.ID, nil, err)
+			c.reply(ctx, f.ID, nil, err)
 			continue
 		} else if err != nil {
 			return fmt.Errorf("%w: %w", ErrClosed, err)
@@ -114,16 +115,13 @@ func (c *Conn) Serve(ctx context.Context, handle Handler) error {
 		select {
 		case slots <- struct{}{}:
 			calls.Go(func() {
+				// Held through the reply, or a peer that reads none could pile them up.
+				defer func() { <-slots }()
 				result, err := handle(ctx, f.Request)
-				<-slots
-				// A call cut short has no answer, and its caller must not take
-				// the cancellation for one.
-				if ctx.Err() == nil {
-					c.reply(f.ID, result, err)
-				}
+				c.reply(ctx, f.ID, result, err)
 			})
 		default:
-			c.reply(f.ID, nil, fault.New(fault.TryAgain, "more than %d calls at once on this connection", maxCalls))
+			c.reply(ctx, f.ID, nil, fault.New(fault.TryAgain, "more than %d calls at once on this connection", maxCalls))
 		}
 	}
 }
@@ -141,6 +139,10 @@ func (c *Conn) read() (frame, error) {
 		return f, err
 	}
 	if int64(len(data)) > limit {
+		// Its sender may read nothing until it has sent the rest.
+		if _, err := io.Copy(io.Discard, r); err != nil {
+			return f, err
+		}
 		return frame{ID: leadingID(data)}, tooLarge(limit)
 	}
 	if json.Unmarshal(data, &f) != nil || (f.Method == "" && f.Response == nil) {
@@ -150,13 +152,20 @@ func (c *Conn) read() (frame, error) {
 	return f, nil
 }
 
-func (c *Conn) write(f frame) error {
+// write sends nothing once ctx has ended.
+func (c *Conn) write(ctx context.Context, f frame) error {
 	data, err := json.Marshal(f)
 	if err != nil {
 		return err
 	}
-	c.writing.Lock()
-	defer c.writing.Unlock()
+	select {
+	case c.writing <- struct{}{}:
+		defer func() { <-c.writing }()
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	_ = c.ws.SetWriteDeadline(time.Now().Add(writeTimeout)) // Only stores the time.
 	if err := c.ws.WriteMessage(websocket.TextMessage, data); err != nil {
 		c.Close()
@@ -165,16 +174,21 @@ func (c *Conn) write(f frame) error {
 	return nil
 }
 
-func (c *Conn) reply(id uint64, result any, err error) {
+// reply is silent once ctx has ended: a call cut short has no answer, and its
+// caller must not take the cancellation for one.
+func (c *Conn) reply(ctx context.Context, id uint64, result any, err error) {
 	f := frame{ID: id}
 	if err == nil {
 		f.Response, err = json.Marshal(result)
 	}
 	if e := params.NewError(err); e != nil {
-		// Clients need an object here even with an error.
-		f.Error, f.ErrorCode, f.Response = e.Message, e.Code, json.RawMessage("{}")
+		f.Error, f.ErrorCode = e.Message, e.Code
 	}
-	_ = c.write(f) // A failed write closes the connection, which Serve reports.
+	if err != nil || string(f.Response) == "null" {
+		// Clients need an object here, with an error or no result too.
+		f.Response = json.RawMessage("{}")
+	}
+	_ = c.write(ctx, f) // A failed write closes the connection, which Serve reports.
 }
 
 func (c *Conn) deliver(f frame) {
@@ -200,18 +214,23 @@ func (c *Conn) Call(ctx context.Context, req Request) (json.RawMessage, error) {
 		delete(c.pending, id)
 	}()
 
-	if err := c.write(frame{ID: id, Request: req}); err != nil {
+	if err := c.write(ctx, frame{ID: id, Request: req}); err != nil {
 		return nil, err
 	}
+	var f frame
 	select {
-	case f := <-reply:
-		if f.Error != "" {
-			return nil, &params.Error{Message: f.Error, Code: f.ErrorCode}
-		}
-		return f.Response, nil
+	case f = <-reply:
 	case <-c.done:
-		return nil, ErrClosed
+		// The reply may have been the peer's last word.
+		if len(reply) == 0 {
+			return nil, ErrClosed
+		}
+		f = <-reply
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+	if f.Error != "" {
+		return nil, &params.Error{Message: f.Error, Code: f.ErrorCode}
+	}
+	return f.Response, nil
 }
