@@ -27,6 +27,10 @@ func converse(name string, args []string) (int, error) {
 	}
 	defer agent.Close()
 	err = writeFrame(agent, frameArgs, []byte(strings.Join(append([]string{os.Getenv(ContextEnv), name}, args...), "\x00")))
+	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
+		// The agent refuses without reading, and has left its reason.
+		err = nil
+	}
 	for err == nil {
 		var kind byte
 		var payload []byte

@@ -202,6 +202,9 @@ func readChanges(in *invocation, file string) (hook.Settings, error) {
 	}
 	changes := hook.Settings{}
 	for key, text := range values {
+		if key == "" {
+			return nil, errors.Errorf("cannot read settings from %q: a key is empty; give each a name", file)
+		}
 		if changes[key] = text.Value; text.Null {
 			changes[key] = ""
 		}
