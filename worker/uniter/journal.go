@@ -16,8 +16,12 @@ import (
 // controller has not stored.
 type journal string
 
+// journalFormat is the version of a line.
+const journalFormat = 1
+
 // journalEntry is one line.
 type journalEntry struct {
+	Format int `json:"format"`
 	// Context marks the processes of a run that has not ended.
 	Context string      `json:"context,omitempty"`
 	Result  hook.Result `json:"result"`
@@ -36,6 +40,7 @@ func (j journal) end(result hook.Result) error {
 }
 
 func (j journal) write(flag int, entry journalEntry) error {
+	entry.Format = journalFormat
 	line, err := json.Marshal(entry)
 	if err != nil {
 		return err
@@ -59,7 +64,10 @@ func (j journal) last() (journalEntry, error) {
 	}
 	for line := range bytes.Lines(data) {
 		var entry journalEntry
-		if json.Unmarshal(line, &entry) == nil {
+		err := json.Unmarshal(line, &entry)
+		if entry.Format > journalFormat {
+			return journalEntry{}, errors.Errorf("the hook journal %s was written by a newer Reeve; run that version again", j)
+		} else if err == nil {
 			last = entry
 		}
 	}

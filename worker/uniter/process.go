@@ -16,6 +16,7 @@ import (
 
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
+	"golang.org/x/sys/unix"
 
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/hooktool"
@@ -25,7 +26,7 @@ import (
 const (
 	// stopGrace is how long a hook has between SIGTERM and SIGKILL.
 	stopGrace = 3 * time.Second
-	// drainGrace is how long output is still read after a hook has ended. Only
+	// drainGrace is how long output is still awaited after a hook has ended. Only
 	// a daemon that it left behind keeps the pipes open that long.
 	drainGrace = 100 * time.Millisecond
 	// maxLine is where a line of a hook's output is broken.
@@ -77,26 +78,55 @@ func runProcess(ctx context.Context, path, dir string, env []string, logger logg
 	if err == nil {
 		err = cmd.Wait()
 	}
+	outcome, err := judge(ctx, cmd.ProcessState, err)
+	if outcome == hook.Interrupted && cmd.Process != nil {
+		// The hook will run again, and must not meet what is left of this run.
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // The group may be empty.
+	}
+	return outcome, err
+}
+
+// judge says how a process ended. state is nil if it never started.
+func judge(ctx context.Context, state *os.ProcessState, err error) (hook.Outcome, error) {
 	switch {
 	case err == nil:
 		return hook.Done, nil
 	case ctx.Err() != nil:
-		if cmd.Process != nil {
-			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // The group may be empty.
-		}
 		return hook.Interrupted, errors.New("the agent is stopping it")
-	case cmd.ProcessState == nil:
+	case state == nil:
 		return hook.Failed, errors.Annotate(err, "cannot start it; check its #! line and its execute bit")
 	}
-	if signal := cmd.ProcessState.Sys().(syscall.WaitStatus).Signal(); signal == syscall.SIGTERM || signal == syscall.SIGKILL {
+	if signal := state.Sys().(syscall.WaitStatus).Signal(); signal == syscall.SIGTERM || signal == syscall.SIGKILL {
 		return hook.Interrupted, err
 	}
 	return hook.Failed, err
 }
 
-func logLines(pipe io.ReadCloser, logger loggo.Logger, level loggo.Level) {
+// output reads a hook's pipe. Past the pipe's deadline it still yields what the
+// pipe held then, so that a slow log loses none of a hook's last words.
+type output struct {
+	pipe *os.File
+	rest io.Reader
+}
+
+func (o *output) Read(p []byte) (int, error) {
+	if o.rest == nil {
+		if n, err := o.pipe.Read(p); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return n, err
+		}
+		held := 0
+		if raw, err := o.pipe.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { held, _ = unix.IoctlGetInt(int(fd), unix.TIOCINQ) }) // At worst, none.
+		}
+		_ = o.pipe.SetReadDeadline(time.Time{}) // The next read reports any trouble.
+		o.rest = io.LimitReader(o.pipe, int64(held))
+	}
+	return o.rest.Read(p)
+}
+
+func logLines(pipe *os.File, logger loggo.Logger, level loggo.Level) {
 	defer pipe.Close()
-	lines := bufio.NewReaderSize(pipe, maxLine)
+	lines := bufio.NewReaderSize(&output{pipe: pipe}, maxLine)
 	for {
 		line, _, err := lines.ReadLine()
 		if err != nil {

@@ -1,0 +1,128 @@
+package uniter
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/reeve-project/reeve/internal/hook"
+	"github.com/reeve-project/reeve/internal/modelconfig"
+	"github.com/reeve-project/reeve/internal/replica"
+	"github.com/reeve-project/reeve/internal/version"
+)
+
+func TestEnvironment(t *testing.T) {
+	t.Setenv("PATH", "/bin")
+	t.Setenv("OPERATOR_DISPATCH", "1")
+	u := &uniter{machine: &machine{Config: Config{Dir: "/a", Machine: "2", ModelUUID: "id", APIAddresses: []string{"x:1", "y:1"}}}, unit: "web/0", dir: "/a/u"}
+	db := hook.Relation{ID: 3, Endpoint: "db", RemoteApp: "pg"}
+	for _, tc := range []struct {
+		hook       hook.Hook
+		config     modelconfig.Config
+		has, lacks string
+	}{
+		{
+			hook.Hook{Kind: hook.Install}, nil,
+			"PATH=/a/tools:/bin CHARM_DIR=/a/u/charm JUJU_CHARM_DIR=/a/u/charm JUJU_UNIT_NAME=web/0 JUJU_MACHINE_ID=2 JUJU_MODEL_NAME=m JUJU_MODEL_UUID=id " +
+				"JUJU_HOOK_NAME=install JUJU_DISPATCH_PATH=hooks/install JUJU_CONTEXT_ID=c JUJU_AGENT_SOCKET_ADDRESS=@s JUJU_AGENT_SOCKET_NETWORK=unix " +
+				"JUJU_PRINCIPAL_UNIT= JUJU_AVAILABILITY_ZONE= JUJU_CHARM_HTTP_PROXY= LANG=C.UTF-8 JUJU_VERSION=" + version.Juju,
+			"HOME= OPERATOR_DISPATCH= JUJU_RELATION JUJU_REMOTE JUJU_DEPARTING http_proxy= no_proxy=",
+		},
+		{
+			hook.Hook{Kind: hook.RelationBroken, Relation: db}, modelconfig.Config{"juju-http-proxy": "p"},
+			"JUJU_HOOK_NAME=db-relation-broken JUJU_RELATION=db JUJU_RELATION_ID=db:3 JUJU_REMOTE_APP=pg JUJU_REMOTE_UNIT= JUJU_CHARM_HTTP_PROXY=p",
+			"JUJU_DEPARTING http_proxy=",
+		},
+		{
+			hook.Hook{Kind: hook.RelationDeparted, Relation: db, RemoteUnit: "pg/1", Departing: "web/0"}, modelconfig.Config{"https-proxy": "p", "no-proxy": "n"},
+			"JUJU_REMOTE_UNIT=pg/1 JUJU_DEPARTING_UNIT=web/0 https_proxy=p HTTPS_PROXY=p no_proxy=n", "http_proxy=",
+		},
+	} {
+		env := "\n" + strings.Join(u.environment(tc.hook, replica.Machine{ModelName: "m", ModelConfig: tc.config}, "c", "@s"), "\n") + "\n"
+		for variable := range strings.FieldsSeq(tc.has) {
+			if !strings.Contains(env, "\n"+variable+"\n") {
+				t.Errorf("%s lacks %s", tc.hook.Name(), variable)
+			}
+		}
+		for prefix := range strings.FieldsSeq(tc.lacks) {
+			if strings.Contains(env, "\n"+prefix) {
+				t.Errorf("%s has %s", tc.hook.Name(), prefix)
+			}
+		}
+	}
+}
+
+func TestJournalTornAtAnyByte(t *testing.T) {
+	j, run := journalIn(t.TempDir()), hook.Run{Seq: 4, Hook: hook.Hook{Kind: hook.Start}}
+	done := hook.Result{Run: run, Outcome: hook.Done, Writes: []hook.Write{{Relation: 1, Changes: hook.Settings{"a": "\n"}}}}
+	if entry, err := j.last(); entry.Result.Seq != 0 || err != nil {
+		t.Fatalf("no journal gave %v, %v", entry, err)
+	}
+	for _, err := range []error{j.end(hook.Result{Run: hook.Run{Seq: 3}}), j.begin(run, "id"), j.end(done)} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	data, _ := os.ReadFile(string(j))
+	for size := len(data); size >= 0; size-- {
+		_ = os.Truncate(string(j), int64(size))
+		var want journalEntry
+		if size >= len(data)-1 {
+			want.Result = done
+		} else if size >= strings.IndexByte(string(data), '\n') {
+			want.Context, want.Result = "id", hook.Result{Run: run, Outcome: hook.Failed}
+		}
+		if got, err := j.last(); got.Context != want.Context || !cmp.Equal(got.Result, want.Result) || err != nil {
+			t.Fatalf("with %d bytes: got %+v, %v", size, got, err)
+		}
+	}
+}
+
+func TestNewerJournalIsRefused(t *testing.T) {
+	j := journalIn(t.TempDir())
+	_ = os.WriteFile(string(j), []byte(`{"format":2,"result":"new"}`+"\n"), 0o600)
+	if _, err := j.last(); err == nil || !strings.Contains(err.Error(), "newer") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTimers(t *testing.T) {
+	start := time.Unix(0, 0)
+	later := start.Add(time.Hour)
+	for _, tc := range []struct {
+		name     string
+		kind     hook.Kind
+		outcome  hook.Outcome
+		failures int
+		config   modelconfig.Config
+		want     time.Duration
+	}{
+		{"other hooks do not put update-status off", hook.ConfigChanged, hook.Done, 0, nil, 5 * time.Minute},
+		{"start does", hook.Start, hook.Done, 0, nil, time.Hour + 5*time.Minute},
+		{"a new interval counts at once", hook.UpdateStatus, hook.Done, 0, modelconfig.Config{"update-status-hook-interval": "1m"}, time.Hour + time.Minute},
+		{"the first retry", hook.Install, hook.Failed, 1, nil, time.Hour + 5*time.Second},
+		{"retries double", hook.Install, hook.Failed, 3, nil, time.Hour + 20*time.Second},
+		{"up to five minutes", hook.Install, hook.Failed, 5000, nil, time.Hour + 5*time.Minute},
+		{"unless they are off", hook.Install, hook.Failed, 1, modelconfig.Config{"automatically-retry-hooks": "false"}, 0},
+	} {
+		timers := newTimers(start, 0.5)
+		pause := timers.ran(hook.Result{Run: hook.Run{Hook: hook.Hook{Kind: tc.kind}}, Outcome: tc.outcome}, later, 0.5)
+		if at, ok := timers.next(hook.Progress{Failures: tc.failures}, tc.config); pause != 0 || ok != (tc.want != 0) || ok && at.Sub(start) != tc.want {
+			t.Errorf("%s: got %v, %v, after a pause of %v", tc.name, at.Sub(start), ok, pause)
+		}
+	}
+}
+
+func TestInterruptionsInARowBackOff(t *testing.T) {
+	var timers timers
+	var got []time.Duration
+	for _, outcome := range []hook.Outcome{hook.Interrupted, hook.Interrupted, hook.Done, hook.Interrupted} {
+		got = append(got, timers.ran(hook.Result{Outcome: outcome}, time.Time{}, 0.5)/time.Millisecond)
+	}
+	if !cmp.Equal(got, []time.Duration{100, 200, 0, 100}) {
+		t.Errorf("got %d ms", got)
+	}
+}
