@@ -70,11 +70,14 @@ func Dial(ctx context.Context, info Info, handle rpc.Handler) (*Conn, error) {
 		_ = c.Serve(context.WithoutCancel(ctx), handle) // Each call reports the end.
 	}()
 
-	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
+	loginCtx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
-	_, err = rpc.Call(ctx, c, params.Login, params.LoginRequest{
+	_, err = rpc.Call(loginCtx, c, params.Login, params.LoginRequest{
 		AuthTag: info.Tag, Credentials: info.Password, Nonce: info.Nonce, ClientVersion: version.Juju,
 	})
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = fmt.Errorf("%w at %s: no answer to the login in %v", ErrUnreachable, address, loginTimeout)
+	}
 	if err != nil {
 		c.Close()
 		return nil, err
