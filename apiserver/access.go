@@ -91,7 +91,7 @@ func (s *server) authenticateUser(ctx context.Context, modelUUID, tag, password 
 	if err != nil {
 		return id, errBadLogin()
 	}
-	if _, up := s.Sources.Controller.Get(s.Controller.UUID); !up && name == state.AdminUser {
+	if scope, listed := s.Sources.Controller.Get(s.Controller.UUID); (!listed || scope.Check() != nil) && name == state.AdminUser {
 		// The engine report is needed most when the database is down.
 		id.user = state.User{Name: name, PasswordHash: s.Controller.Seed.AdminPasswordHash, Superuser: true}
 	} else {

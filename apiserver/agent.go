@@ -152,7 +152,8 @@ func (c *call) readBag(args params.ReadBagArgs) (hook.Bag, error) {
 	model := c.model.Snapshot()
 	r, err := model.Relation(args.Relation)
 	if err != nil {
-		return hook.Bag{}, err
+		// It went while the hook ran. Charms know that by these very words.
+		return hook.Bag{}, fault.New(errors.NotFound, "relation not found")
 	}
 	own := func(side hook.Side) bool { return side.Application == names.ApplicationOf(args.Unit) }
 	if !names.IsUnit(args.Owner) || !slices.ContainsFunc(r.Sides, own) {

@@ -42,7 +42,17 @@ func parseLogQuery(values url.Values) (logQuery, error) {
 	if q.level, ok = loggo.ParseLevel(cmp.Or(q.Get("level"), "TRACE")); !ok {
 		return q, fault.New(errors.NotValid, "%.50q is not a log level; use TRACE, DEBUG, INFO, WARNING or ERROR", q.Get("level"))
 	}
-	return q, nil
+	for _, name := range []string{"replay", "noTail"} {
+		if _, err := strconv.ParseBool(cmp.Or(q.Get(name), "false")); err != nil {
+			return q, fault.New(errors.NotValid, "%s cannot be %.50q; use true or false", name, q.Get(name))
+		}
+	}
+	for _, name := range []string{"startTime", "includeLabel", "excludeLabel", "includeLabels", "excludeLabels"} {
+		if err := refuse(name, q.Get(name) != ""); err != nil {
+			return q, err
+		}
+	}
+	return q, checkPatterns(slices.Concat(q.Values["includeEntity"], q.Values["excludeEntity"]))
 }
 
 func (q logQuery) flag(name string) bool {

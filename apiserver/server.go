@@ -67,7 +67,7 @@ func Start(cfg Config) (worker.Worker, error) {
 }
 
 func (s *server) serve(ctx context.Context, listener net.Listener, mux http.Handler) error {
-	defer s.requests.Lock() //nolint:staticcheck // Waits for those under way, and admits no more.
+	defer s.requests.Lock() // Waits for those under way, and admits no more.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer s.Sources.Presence.Listen()()

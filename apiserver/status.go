@@ -21,10 +21,8 @@ func (c *call) fullStatus(args params.StatusArgs) (params.FullStatus, error) {
 	if err != nil {
 		return params.FullStatus{}, err
 	}
-	for _, pattern := range args.Patterns {
-		if _, err := path.Match(pattern, ""); err != nil {
-			return params.FullStatus{}, fault.New(errors.NotValid, "%.100q is not a valid pattern; use a name, with * for any part of it", pattern)
-		}
+	if err := checkPatterns(args.Patterns); err != nil {
+		return params.FullStatus{}, err
 	}
 	v := statusView{model: c.model.Snapshot(), agents: c.model.Agents, patterns: args.Patterns}
 	cloud := c.Controller.Cloud
@@ -58,6 +56,15 @@ func (c *call) fullStatus(args params.StatusArgs) (params.FullStatus, error) {
 		}
 	}
 	return status, nil
+}
+
+func checkPatterns(patterns []string) error {
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fault.New(errors.NotValid, "%.100q is not a valid pattern; use a name, with * for any part of it", pattern)
+		}
+	}
+	return nil
 }
 
 // statusView renders one snapshot.

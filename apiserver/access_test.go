@@ -1,0 +1,172 @@
+package apiserver
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/api"
+	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/rpc"
+	"github.com/reeve-project/reeve/internal/secret"
+	"github.com/reeve-project/reeve/state"
+	"github.com/reeve-project/reeve/state/statetest"
+)
+
+func TestFaultyTableFailsAtStartUp(t *testing.T) {
+	ping := rpcMethod(params.Ping, loggedIn, onConnection, (*call).ping)
+	for want, table := range map[string][]method{
+		"Pinger.Ping has no access rule":                          {rpcMethod(params.Ping, 0, onConnection, (*call).ping)},
+		"Admin.Login has no access rule":                          {rpcMethod(params.Login, anyone, 0, (*call).login)},
+		"Pinger.Ping is listed twice":                             {ping, ping},
+		"Agent.ReadBag must be checked against a unit exactly if": {rpcMethod(params.ReadBag, machineAgent, onOwnMachine, (*call).readBag)},
+	} {
+		if _, err := indexMethods(table); !strings.Contains(describe(err), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	if _, err := new(server).newMux([]route{{pattern: "GET /new"}}); err == nil {
+		t.Error("a route with no rule was accepted")
+	}
+}
+
+func TestEveryMethodRefusesTheWrongCaller(t *testing.T) {
+	f := newFixture(t)
+	controllerStranger, modelStranger := f.stranger("/api"), f.stranger("/model/"+f.Entry.UUID+"/api")
+	controllerUser, modelUser, agent, mute := f.dial(f.admin("")), f.dial(f.admin(f.Entry.UUID)), f.agent("0"), f.dial(f.machine("1"))
+	methods, err := indexMethods(methodTable())
+	statetest.Check(t, err)
+	for key, m := range methods {
+		refused := func(who string, conn rpc.Caller, unit, want string) {
+			if _, err := conn.Call(t.Context(), key.request(`{"unit":"`+unit+`"}`)); !strings.HasPrefix(describe(err), want) {
+				t.Errorf("%v by %s: got %v, want %s", key, who, err, want)
+			}
+		}
+		const absent = "not implemented"
+		if key.facade != "Admin" {
+			refused("a stranger", controllerStranger, "db/0", absent)
+			refused("a stranger to the model", modelStranger, "db/0", absent)
+		}
+		// By the facade, so that a wrong rule in the table is no excuse.
+		switch key.facade {
+		case "Admin", "Pinger":
+		case "Controller", "ModelManager", "ReeveController":
+			refused("a user of a model", modelUser, "", absent)
+			refused("an agent", agent, "", absent)
+		case "Agent":
+			refused("a user", modelUser, "db/0", denied)
+			refused("a user of the controller", controllerUser, "db/0", absent)
+			if key.name != params.Hello.Name {
+				refused("an agent before its hello", mute, "web/0", "bad request")
+			}
+			if m.namesUnit {
+				for _, unit := range []string{"web/0", "db/9", "db", ""} {
+					refused("another machine than that of "+unit, agent, unit, denied)
+				}
+			}
+		default:
+			refused("a user of the controller", controllerUser, "", absent)
+			refused("an agent", agent, "", denied)
+		}
+	}
+	if _, err := modelUser.Call(t.Context(), methodKey{"Client", 5, "FullStatus"}.request("")); !errors.Is(err, errors.NotImplemented) {
+		t.Errorf("an unknown version got %v", err)
+	}
+}
+
+func TestUserWithoutRightsIsAdmittedToNothing(t *testing.T) {
+	bob := identity{user: state.User{Name: "bob"}, owner: "admin"}
+	for _, m := range methodTable() {
+		if m.admits(bob) != (m.facade == "Admin" || m.facade == "Pinger") {
+			t.Errorf("%v: admits is %v", m.methodKey, m.admits(bob))
+		}
+	}
+}
+
+func TestLoginErrors(t *testing.T) {
+	f := newFixture(t)
+	model, other := f.Entry.UUID, "00000000-0000-4000-8000-000000000000"
+	for name, info := range map[string]api.Info{
+		"a wrong password":              f.info("", "user-admin", "x"),
+		"no password":                   f.info("", "user-admin", ""),
+		"an unknown user":               f.info("", "user-bob", ""),
+		"a name, not a tag":             f.info("", "admin", statetest.AdminPassword),
+		"a unit":                        f.info(model, "unit-db-0", statetest.AgentKey("0")),
+		"another machine's key":         f.info(model, "machine-0", statetest.AgentKey("1")),
+		"an unknown machine":            f.info(model, "machine-9", ""),
+		"a machine with no model":       f.info("", "machine-0", statetest.AgentKey("0")),
+		"a machine in an unknown model": f.info(other, "machine-0", statetest.AgentKey("0")),
+		"a stranger probing for models": f.info(other, "user-admin", "x"),
+	} {
+		if _, err := api.Dial(t.Context(), info, nil); describe(err) != badLogin {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	if _, err := api.Dial(t.Context(), f.admin(other), nil); !strings.HasPrefix(describe(err), "model not found") {
+		t.Errorf("an unknown model: got %v", err)
+	}
+	again := params.LoginRequest{AuthTag: "user-admin", Credentials: statetest.AdminPassword}
+	if _, err := rpc.Call(t.Context(), f.agent("0"), params.Login, again); !errors.Is(err, errors.BadRequest) {
+		t.Errorf("a second login: got %v", err)
+	}
+	again.Nonce = strings.Repeat("x", maxLoginFrame)
+	if _, err := rpc.Call(t.Context(), f.stranger("/api"), params.Login, again); !strings.Contains(describe(err), "limit of 64 KiB") {
+		t.Errorf("a large login: got %v", err)
+	}
+}
+
+func TestNonceEnrolsOneKey(t *testing.T) {
+	f := newFixture(t)
+	nonce, key := secret.New(), secret.New()
+	f.Change(func(tx state.ModelTx) error {
+		id, err := tx.AddMachine(charm.Base{})
+		return cmp.Or(err, tx.BeginStart(id, "token", secret.Hash(nonce)), tx.FinishStart("token", state.Instance{InstanceID: "i"}))
+	})
+	for _, tc := range []struct{ name, key, nonce, want string }{
+		{"no nonce", key, "", badLogin},
+		{"a wrong nonce", key, secret.New(), badLogin},
+		{"a weak key", "short", nonce, badLogin},
+		{"the first key", key, nonce, ""},
+		{"the same again", key, nonce, ""},
+		{"a second key", secret.New(), nonce, badLogin},
+		{"the nonce as a key", nonce, nonce, badLogin},
+		{"the key alone", key, "", ""},
+	} {
+		login := params.LoginRequest{AuthTag: "machine-2", Credentials: tc.key, Nonce: tc.nonce}
+		if _, err := rpc.Call(t.Context(), f.stranger("/model/"+f.Entry.UUID+"/api"), params.Login, login); describe(err) != tc.want {
+			t.Errorf("%s: got %v", tc.name, err)
+		}
+	}
+}
+
+func TestAgentReadsOnlyItsOwnRelationsAndCharm(t *testing.T) {
+	f := newFixture(t)
+	f.Deploy("other", 1)
+	f.Provision()
+	id := f.Relate("db", "web")
+	f.RunHooks()
+	db, other := f.agent("0"), f.agent("2")
+	for _, tc := range []struct {
+		conn        *api.Conn
+		unit, owner string
+		relation    int
+		want        string
+	}{
+		{db, "db/0", "web/0", id, ""},
+		{db, "db/0", "db", id, denied},
+		{other, "other/0", "web/0", id, denied},
+		// ops knows a relation that has just gone by these words.
+		{db, "db/0", "web/0", id + 1, "not found: relation not found"},
+	} {
+		args := params.ReadBagArgs{UnitRef: params.UnitRef{Unit: tc.unit}, Relation: tc.relation, Owner: tc.owner}
+		if _, err := rpc.Call(t.Context(), tc.conn, params.ReadBag, args); describe(err) != tc.want {
+			t.Errorf("%+v: got %v", args, err)
+		}
+	}
+	if _, err := rpc.Call(t.Context(), db, params.ReadCharm, params.ReadCharmArgs{UnitRef: params.UnitRef{Unit: "db/0"}, URL: "local:web-0"}); describe(err) != denied {
+		t.Errorf("another's charm: got %v", err)
+	}
+}
