@@ -7,10 +7,12 @@ import (
 	"context"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/harvest"
 )
 
 // Provider is a cloud. Its methods may be called concurrently, and from
-// several processes at once.
+// several processes at once. Each returns soon after its context ends.
 type Provider interface {
 	// Start creates an instance that carries spec's tags from its first
 	// moment, and runs a machine agent on it. After an error the instance may
@@ -28,17 +30,8 @@ type Provider interface {
 	Destroy(ctx context.Context, id string) error
 }
 
-// Tags say whose an instance is. They are stored in the cloud, and so outlive
-// the controller's database.
-type Tags struct {
-	Controller string `json:"controller"`
-	Model      string `json:"model"`
-	Machine    string `json:"machine"`
-	// Token is unique to one attempt to start an instance.
-	Token string `json:"token"`
-	// IsController marks an instance that runs the controller itself.
-	IsController bool `json:"is-controller,omitempty"`
-}
+// Tags say whose an instance is.
+type Tags = harvest.Tags
 
 // Spec describes an instance to start.
 type Spec struct {
@@ -56,5 +49,26 @@ type Instance struct {
 	Hardware string
 }
 
-// ErrPermanent marks a failure that trying again will not mend.
-const ErrPermanent = errors.ConstError("permanent cloud failure")
+// The classes of failure. Each means that the cloud refused the call. Any other
+// error is transient, and the call may have taken effect, or may yet.
+const (
+	// ErrCapacity means that the cloud, or the quota, has no room for now.
+	ErrCapacity = errors.ConstError("the cloud has no room")
+	// ErrCredential means that the cloud rejects the credential.
+	ErrCredential = errors.ConstError("the cloud rejects the credential")
+	// ErrPermanent means that trying again will not mend it.
+	ErrPermanent = errors.ConstError("permanent cloud failure")
+)
+
+// List returns the tags of a controller's instances.
+func List(ctx context.Context, cloud Provider, controllerUUID string) (harvest.Listing, error) {
+	instances, err := cloud.Instances(ctx, controllerUUID)
+	if err != nil {
+		return nil, err
+	}
+	listing := make(harvest.Listing, len(instances))
+	for _, instance := range instances {
+		listing[instance.ID] = instance.Tags
+	}
+	return listing, nil
+}

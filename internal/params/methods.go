@@ -29,6 +29,12 @@ var (
 
 	AwaitRemoval     = Method[AwaitRemovalArgs, Activity]{"ReeveController", 1, "AwaitRemoval"}
 	ControllerReport = Method[None, EngineReport]{"ReeveController", 1, "EngineReport"}
+
+	PlanDestruction     = Method[PlanDestructionArgs, Plan]{"ReeveController", 1, "PlanDestruction"}
+	ListCloudResources  = Method[CloudResourcesArgs, CloudResources]{"ReeveController", 1, "CloudResources"}
+	RemoveCloudResource = Method[RemoveCloudResourceArgs, None]{"ReeveController", 1, "RemoveCloudResource"}
+	// GetLedger makes no call to the cloud, and waits for no model.
+	GetLedger = Method[None, Ledger]{"ReeveController", 1, "Ledger"}
 )
 
 // Calls on a user's connection to a model.
@@ -45,6 +51,7 @@ var (
 	DestroyRelation    = Method[DestroyRelationArgs, None]{"Application", 20, "DestroyRelation"}
 	AddMachines        = Method[AddMachinesArgs, AddMachinesResults]{"MachineManager", 10, "AddMachines"}
 	DestroyMachines    = Method[DestroyMachinesArgs, Results[InfoResult[Destroyed]]]{"MachineManager", 10, "DestroyMachineWithParams"}
+	RetryProvisioning  = Method[RetryProvisioningArgs, ErrorResults]{"MachineManager", 10, "RetryProvisioning"}
 	GetStatus          = Method[StatusArgs, FullStatus]{"Client", 8, "FullStatus"}
 	ModelGet           = Method[None, ModelConfig]{"ModelConfig", 3, "ModelGet"}
 	ModelSet           = Method[ModelSetArgs, None]{"ModelConfig", 3, "ModelSet"}
@@ -52,6 +59,8 @@ var (
 
 	Wait          = Method[WaitArgs, Activity]{"ReeveModel", 1, "Wait"}
 	MachineReport = Method[Entity, EngineReport]{"ReeveModel", 1, "EngineReport"}
+	PlanRemoval   = Method[PlanRemovalArgs, Plan]{"ReeveModel", 1, "PlanRemoval"}
+	AskWhy        = Method[WhyArgs, Why]{"ReeveModel", 1, "Why"}
 )
 
 // Entity names one thing by its tag.
