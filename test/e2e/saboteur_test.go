@@ -1,0 +1,86 @@
+package e2e
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync"
+
+	"github.com/reeve-project/reeve/cmd/controller"
+	"github.com/reeve-project/reeve/worker"
+)
+
+// saboteurEnv names the socket on which an instrumented controller takes
+// orders: "fail NAME", "hold NAME" (fail, and keep failing) or "release NAME".
+const saboteurEnv = "REEVE_E2E_SABOTEUR"
+
+var errSabotaged = errors.New("sabotaged")
+
+func saboteur() controller.Wrap {
+	var mu sync.Mutex
+	held, fail := map[string]bool{}, map[string]func(){}
+	listen := sync.OnceFunc(func() {
+		listener, err := net.Listen("unix", os.Getenv(saboteurEnv))
+		if err != nil {
+			panic(err)
+		}
+		go func() {
+			for {
+				conn, err := listener.Accept()
+				if err != nil {
+					panic(err)
+				}
+				var order, name string
+				_, _ = fmt.Fscan(conn, &order, &name)
+				mu.Lock()
+				held[name] = order == "hold"
+				f := fail[name]
+				mu.Unlock()
+				if f != nil && order != "release" {
+					f()
+				}
+				fmt.Fprintln(conn, f != nil)
+				conn.Close()
+			}
+		}()
+	})
+	return func(name string, w worker.Worker) (worker.Worker, error) {
+		listen()
+		mu.Lock()
+		defer mu.Unlock()
+		if held[name] {
+			return nil, errSabotaged
+		}
+		doomed := make(chan struct{})
+		wrapped := worker.Go(func(ctx context.Context, _ *worker.Group) error {
+			err := worker.Run(ctx, w)
+			select {
+			case <-doomed:
+				return errSabotaged
+			default:
+				return err
+			}
+		})
+		fail[name] = sync.OnceFunc(func() {
+			close(doomed)
+			_ = worker.Stop(w)
+			_ = wrapped.Wait()
+		})
+		return wrapped, nil
+	}
+}
+
+// sabotage gives the controller an order, and returns once it is carried out.
+func (s *site) sabotage(order, name string) {
+	s.t.Helper()
+	conn, err := net.Dial("unix", "@"+s.dir)
+	s.check(err)
+	defer conn.Close()
+	fmt.Fprintln(conn, order, name)
+	if answer, _ := bufio.NewReader(conn).ReadString('\n'); answer != "true\n" {
+		s.t.Fatalf("cannot %s worker %s: it has never run", order, name)
+	}
+}
