@@ -5,15 +5,14 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/durable"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/replica"
 	"github.com/reeve-project/reeve/internal/rpc"
@@ -68,28 +67,5 @@ func (u *uniter) unpack(ctx context.Context, c replica.Charm) error {
 		return err
 	}
 	// The marker must not outlive the files in a power cut.
-	return syncTree(u.charmDir())
-}
-
-// syncTree syncs many files at once, which lets the filesystem group them.
-func syncTree(dir string) error {
-	var syncs errgroup.Group
-	syncs.SetLimit(16)
-	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && (entry.IsDir() || entry.Type().IsRegular()) {
-			syncs.Go(func() error {
-				file, err := os.Open(path)
-				if err != nil {
-					return err
-				}
-				defer file.Close()
-				return file.Sync()
-			})
-		}
-		return err
-	})
-	if syncErr := syncs.Wait(); err == nil {
-		err = syncErr
-	}
-	return err
+	return durable.SyncTree(u.charmDir())
 }
