@@ -19,7 +19,9 @@ type Provider interface {
 	// exist all the same; its token finds it.
 	Start(ctx context.Context, spec Spec) (Instance, error)
 
-	// Instances lists the instances that are tagged for a controller.
+	// Instances lists the instances that are tagged for a controller. It fails
+	// rather than leave one out. Any that it returns with the error do exist,
+	// but only a list without an error shows that an instance is gone.
 	Instances(ctx context.Context, controllerUUID string) ([]Instance, error)
 
 	// Instance looks one up by id. The error is errors.NotFound if it is gone.
@@ -28,10 +30,23 @@ type Provider interface {
 	// Destroy returns once the instance is gone. One that is already gone is
 	// no error.
 	Destroy(ctx context.Context, id string) error
+
+	// Mark replaces an instance's Mode and Stray, and sets Kept if marks has it.
+	// It never clears Kept. It takes effect wholly or not at all, whatever
+	// crashes and whoever else marks or destroys the instance meanwhile. The
+	// error is errors.NotFound if the instance is gone.
+	Mark(ctx context.Context, id string, marks harvest.Marks) error
 }
 
 // Tags say whose an instance is.
 type Tags = harvest.Tags
+
+// Marked returns tags as [Provider.Mark] leaves them.
+func Marked(tags Tags, marks harvest.Marks) Tags {
+	marks.Kept = marks.Kept || tags.Kept
+	tags.Marks = marks
+	return tags
+}
 
 // Spec describes an instance to start.
 type Spec struct {

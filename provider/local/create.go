@@ -8,8 +8,8 @@ import (
 	"syscall"
 
 	"github.com/juju/errors"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/reeve-project/reeve/internal/durable"
 	"github.com/reeve-project/reeve/provider"
 )
 
@@ -46,7 +46,7 @@ func (c *Cloud) create(spec provider.Spec, nextID func() string) (_ provider.Ins
 	for {
 		id := nextID()
 		if err := os.Rename(stage.Name(), c.Dir(id)); err == nil {
-			return c.describe(id, spec.Tags), syncPath(c.root)
+			return c.describe(id, spec.Tags), durable.SyncDir(c.root)
 		} else if !errors.Is(err, fs.ErrExist) {
 			return provider.Instance{}, err
 		}
@@ -54,7 +54,7 @@ func (c *Cloud) create(spec provider.Spec, nextID func() string) (_ provider.Ins
 }
 
 func (c *Cloud) fill(dir string, spec provider.Spec) error {
-	if err := writeRecord(dir, spec.Tags); err != nil {
+	if err := writeTags(dir, spec.Tags); err != nil {
 		return err
 	}
 	if err := os.Mkdir(filepath.Join(dir, daemonDir(spec.Tags)), 0o700); err != nil {
@@ -72,7 +72,7 @@ func (c *Cloud) fill(dir string, spec provider.Spec) error {
 		return err
 	}
 	// Else a power cut could leave an instance without its tags.
-	return syncTree(dir)
+	return durable.SyncTree(dir)
 }
 
 // installBinary shares another instance's binary, which never changes. Any
@@ -106,26 +106,4 @@ func copyExecutable(dst, src string) error {
 		return err
 	}
 	return out.Close()
-}
-
-// syncTree syncs everything at once, so that the file system can commit it together.
-func syncTree(dir string) error {
-	var syncs errgroup.Group
-	walkErr := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		syncs.Go(func() error { return syncPath(path) })
-		return err
-	})
-	if err := syncs.Wait(); err != nil {
-		return err
-	}
-	return walkErr
-}
-
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return f.Sync()
 }

@@ -27,13 +27,13 @@ func RunInit(args []string) int {
 }
 
 func daemonCommand(dir string) ([]string, error) {
-	rec, err := readRecord(dir)
+	tags, err := readTags(dir)
 	if err != nil {
 		return nil, err
 	}
 	command := "machine-agent"
-	if rec.Tags.IsController {
+	if tags.IsController {
 		command = "controller-daemon"
 	}
-	return []string{filepath.Join(dir, binaryName), command, filepath.Join(dir, daemonDir(rec.Tags))}, nil
+	return []string{filepath.Join(dir, binaryName), command, filepath.Join(dir, daemonDir(tags))}, nil
 }

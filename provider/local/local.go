@@ -5,6 +5,7 @@
 // in one step:
 //
 //	instance.json            its tags
+//	owner                    its controller, should the tags be unreadable
 //	reeve                    its own binary
 //	agent/ or controller/    its daemon's files
 //	daemon.log, daemon.log.1 its daemon's output, at most 5 MiB each
@@ -129,23 +130,24 @@ func (c *Cloud) Instance(_ context.Context, id string) (provider.Instance, error
 	if err := checkID(id); err != nil {
 		return provider.Instance{}, err
 	}
-	rec, err := readRecord(c.Dir(id))
+	tags, err := readTags(c.Dir(id))
 	if err != nil && isGone(c.Dir(id)) {
 		return provider.Instance{}, notFound(id)
 	} else if err != nil {
 		return provider.Instance{}, errors.Annotatef(err, "cannot read instance %s", id)
 	}
-	return c.describe(id, rec.Tags), nil
+	return c.describe(id, tags), nil
 }
 
-// Instances implements provider.Provider. It leaves out, with a warning, any
-// folder that it cannot read.
+// Instances implements provider.Provider. A folder whose tags cannot be read is
+// an error for the controller that it may belong to, and a warning for the rest.
 func (c *Cloud) Instances(ctx context.Context, controllerUUID string) ([]provider.Instance, error) {
 	entries, err := os.ReadDir(c.root)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.Annotate(err, "cannot list local instances")
 	}
 	var found []provider.Instance
+	var unreadable error
 	for _, e := range entries {
 		inst, err := c.Instance(ctx, e.Name())
 		switch {
@@ -155,14 +157,13 @@ func (c *Cloud) Instances(ctx context.Context, controllerUUID string) ([]provide
 			}
 		case errors.Is(err, errors.NotFound), errors.Is(err, errors.NotValid):
 			// Destroyed meanwhile, or never an instance.
-		case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE), errors.Is(err, syscall.ENOMEM):
-			// The fault is ours, and must not make a sound instance seem gone.
-			return nil, err
+		case unreadable == nil && mayBelongTo(c.Dir(e.Name()), controllerUUID):
+			unreadable = err
 		default:
 			logger().Warningf("%v", err)
 		}
 	}
-	return found, nil
+	return found, unreadable
 }
 
 // Destroy implements provider.Provider. It kills without warning, so a process

@@ -131,8 +131,8 @@ func TestAnUnreadableInstanceHidesNoOther(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(c.Dir(newer), recordName), []byte(`{"version":2,"tags":[]}`), 0o600))
 	check(t, os.WriteFile(filepath.Join(c.root, "notes.txt"), nil, 0o600))
 
-	if got, err := c.Instances(ctx, "c1"); err != nil || len(got) != 1 || got[0].ID != sound {
-		t.Errorf("got %v, %v; want only %s", got, err, sound)
+	if got, err := c.Instances(ctx, "c1"); err == nil || len(got) != 1 || got[0].ID != sound {
+		t.Errorf("got %v, %v; want %s and an error", got, err, sound)
 	}
 	for _, id := range []string{damaged, bare, newer} {
 		if _, err := c.Instance(ctx, id); err == nil || errors.Is(err, errors.NotFound) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/durable"
 	"github.com/reeve-project/reeve/provider/local/internal/initd"
 )
 
@@ -65,7 +66,7 @@ func (c *Cloud) destroy(ctx context.Context, dir string) error {
 	if isGone(dir) {
 		return nil
 	}
-	if _, err := readRecord(dir); errors.Is(err, errNewerFormat) {
+	if _, err := readTags(dir); errors.Is(err, errNewerFormat) {
 		return err
 	}
 	// Processes first, so that a crash leaves none without a listed instance.
@@ -82,7 +83,7 @@ func (c *Cloud) destroy(ctx context.Context, dir string) error {
 		}
 		return err
 	}
-	if err := syncPath(c.root); err != nil {
+	if err := durable.SyncDir(c.root); err != nil {
 		return err
 	}
 	return bury(ctx, old)
