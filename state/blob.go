@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"io"
@@ -30,18 +31,23 @@ func (db *DB) Blobs(modelUUID string) Blobs { return Blobs{db, modelUUID} }
 // Put stores all of r under a new id.
 func (b Blobs) Put(ctx context.Context, r io.Reader) (string, error) {
 	id := rand.Text()
-	buffer := make([]byte, chunkSize)
+	if err := b.put(ctx, id, r); err != nil {
+		_ = b.Delete(ctx, id) // At worst it goes with the model.
+		return "", err
+	}
+	return id, nil
+}
+
+func (b Blobs) put(ctx context.Context, id string, r io.Reader) error {
+	var buffer bytes.Buffer
 	for chunk := 0; ; chunk++ {
-		n, err := io.ReadFull(r, buffer)
-		if errors.Is(err, io.EOF) {
-			return id, nil
+		buffer.Reset()
+		// Not io.ReadFull, whose short last part looks like a source that was cut off.
+		if n, err := buffer.ReadFrom(io.LimitReader(r, chunkSize)); err != nil || n == 0 {
+			return errors.Annotate(err, "cannot read the file to store")
 		}
-		if err == nil || errors.Is(err, io.ErrUnexpectedEOF) {
-			_, err = b.db.blobs.InsertOne(ctx, chunkDoc{ID: b.chunkID(id, chunk), Data: buffer[:n]})
-		}
-		if err != nil {
-			_ = b.Delete(ctx, id) // At worst it goes with the model.
-			return "", unavailable(err)
+		if _, err := b.db.blobs.InsertOne(ctx, chunkDoc{ID: b.chunkID(id, chunk), Data: buffer.Bytes()}); err != nil {
+			return unavailable(err)
 		}
 	}
 }

@@ -155,6 +155,13 @@ func under(name string) bson.M {
 
 // Purge deletes all that a model stored. Its writer must have ended.
 func (db *DB) Purge(ctx context.Context, modelUUID string) error {
+	head, err := db.head(ctx, modelUUID+"/")
+	if err != nil {
+		return errors.Annotate(err, "cannot read the model's records")
+	}
+	if err := db.endSession(ctx, head); err != nil {
+		return err
+	}
 	for _, c := range []*mongo.Collection{db.logs, db.blobs, db.records} {
 		if _, err := c.DeleteMany(ctx, under(modelUUID)); err != nil {
 			return errors.Annotatef(err, "cannot delete the model's %s", c.Name())

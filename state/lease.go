@@ -24,6 +24,9 @@ type Lease struct {
 	length time.Duration
 	// expires holds a monotonic reading. No wall clocks are ever compared.
 	expires atomic.Pointer[time.Time]
+	// held ends when the lease is no longer renewed.
+	held    context.Context
+	release context.CancelFunc
 }
 
 type leaseDoc struct {
@@ -44,6 +47,7 @@ func (db *DB) AcquireLease(ctx context.Context, holder string, length time.Durat
 			return nil, nil, errors.Annotate(err, "cannot acquire the controller lease")
 		}
 		if won {
+			l.held, l.release = context.WithCancel(context.Background())
 			return worker.Go(func(ctx context.Context, _ *worker.Group) error { return l.keep(ctx) }), l, nil
 		}
 	}
@@ -73,6 +77,7 @@ func (l *Lease) claim(ctx context.Context, holder string) (bool, error) {
 }
 
 func (l *Lease) keep(ctx context.Context) error {
+	defer l.release()
 	defer l.expires.Store(&time.Time{})
 	for {
 		if err := worker.Sleep(ctx, l.length/5); err != nil {
@@ -94,6 +99,18 @@ func (l *Lease) keep(ctx context.Context) error {
 		default:
 			l.expires.Store(new(sent.Add(l.length)))
 		}
+	}
+}
+
+// bound gives an exchange with MongoDB its limits. Without the second, a dead
+// mongod would hold up its own restart: the engine first stops the workers
+// that wait for the exchange.
+func (l *Lease) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, opTimeout)
+	stop := context.AfterFunc(l.held, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
 	}
 }
 

@@ -15,6 +15,7 @@ type Busy struct {
 	Reason string
 	// Failed means that it needs the operator.
 	Failed bool
+	Remedy string
 }
 
 // Goal narrows or widens what counts as settled.
@@ -125,19 +126,25 @@ func (m Model) applicationBusy(app Application, units []Unit) string {
 }
 
 // relationBusy also speaks for the units on a side that the goal leaves out:
-// what they are about to write will owe the other side a hook.
+// what they or their next leader are about to write will owe the other side
+// a hook.
 func (m Model) relationBusy(r Relation, goal Goal, agents Agents) (reason string, failed bool) {
 	for _, side := range r.Sides {
 		if goal.covers(side.Application) {
 			continue
 		}
-		for _, unit := range m.UnitsOf(side.Application) {
+		units := m.UnitsOf(side.Application)
+		for _, unit := range units {
 			if machine, _ := m.Machine(unit.Machine); machine.GaveUp {
 				return fmt.Sprintf("waiting for machine %s: %s", machine.ID, machine.busy(agents)), true
 			}
 			if reason, failed := m.unitBusy(unit, Goal{}, agents); reason != "" {
 				return fmt.Sprintf("waiting for unit %s: %s", unit.Name, reason), failed
 			}
+		}
+		app, _ := m.Application(side.Application)
+		if reason := m.applicationBusy(app, units); reason != "" {
+			return fmt.Sprintf("waiting for application %s: %s", app.Name, reason), false
 		}
 	}
 	switch {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -28,7 +29,8 @@ type store struct {
 type headDoc struct {
 	Epoch int64 `bson:"epoch"`
 	Rev   int64 `bson:"rev"`
-	// Session is that of the epoch's writer.
+	// Term and Session are those of the epoch's writer.
+	Term    int64    `bson:"term"`
 	Session bson.Raw `bson:"session"`
 }
 
@@ -80,22 +82,19 @@ func load(ctx context.Context, lease *Lease, name string) (*store, *snapshot, er
 }
 
 func (s *store) raiseEpoch(ctx context.Context) (headDoc, error) {
-	ctx, cancel := context.WithTimeout(ctx, opTimeout)
+	ctx, cancel := s.lease.bound(ctx)
 	defer cancel()
 	db := s.lease.db
-	var head headDoc
-	err := db.records.FindOne(ctx, bson.M{"_id": s.prefix}).Decode(&head)
-	if err != nil && !errors.Is(err, mongo.ErrNoDocuments) {
+	head, err := db.head(ctx, s.prefix)
+	if err = cmp.Or(s.lease.Check(), err); err != nil {
 		return head, err
 	}
-	if err := s.lease.Check(); err != nil {
-		return head, err
+	if head.Term > s.lease.term {
+		// The session is a successor's, and not this controller's to end.
+		return head, errFenced
 	}
-	if head.Session != nil {
-		// Its open transaction would hold the head for a minute.
-		if err := db.client.Database("admin").RunCommand(ctx, bson.M{"killSessions": bson.A{head.Session}}).Err(); err != nil {
-			return head, errors.Annotate(err, "cannot end the last writer's session")
-		}
+	if err := db.endSession(ctx, head); err != nil {
+		return head, err
 	}
 	// The term keeps a deposed controller from fencing out its successor.
 	err = db.records.FindOneAndUpdate(ctx,
@@ -112,10 +111,30 @@ func (s *store) raiseEpoch(ctx context.Context) (headDoc, error) {
 	return head, err
 }
 
+// head returns a scope's head, which is zero if the scope is new.
+func (db *DB) head(ctx context.Context, prefix string) (headDoc, error) {
+	var head headDoc
+	err := db.records.FindOne(ctx, bson.M{"_id": prefix}).Decode(&head)
+	if errors.Is(err, mongo.ErrNoDocuments) {
+		err = nil
+	}
+	return head, err
+}
+
+// endSession aborts any transaction that a scope's last writer left open,
+// which would otherwise hold the head for a minute.
+func (db *DB) endSession(ctx context.Context, head headDoc) error {
+	if head.Session == nil {
+		return nil
+	}
+	err := db.client.Database("admin").RunCommand(ctx, bson.M{"killSessions": bson.A{head.Session}}).Err()
+	return errors.Annotate(err, "cannot end the last writer's session")
+}
+
 // commit stores revision rev in one transaction. After an error the store must
 // not be used again; the next load aborts what it left open.
 func (s *store) commit(ctx context.Context, rev int64, writes map[string][]byte) error {
-	ctx, cancel := context.WithTimeout(ctx, opTimeout)
+	ctx, cancel := s.lease.bound(ctx)
 	defer cancel()
 	ctx = mongo.NewSessionContext(ctx, s.session)
 

@@ -40,12 +40,13 @@ func owed(p Progress, v View) (Hook, bool) {
 	case p.Config != "" && !p.Started:
 		// Nothing may come between the first config-changed and start.
 		return Hook{Kind: Start}, true
+	case p.Started && !p.Stopped && p.Boot != v.Boot:
+		// Even a dying unit's hooks may need the workload running.
+		return Hook{Kind: Start}, true
 	case v.Dying:
 		return teardown(p, v), true
 	case !p.Installed:
 		return Hook{Kind: Install}, true
-	case p.Started && p.Boot != v.Boot:
-		return Hook{Kind: Start}, true
 	}
 	for _, id := range slices.Sorted(maps.Keys(v.Relations)) {
 		if _, known := p.Relations[id]; !known && !v.Relations[id].Dying {

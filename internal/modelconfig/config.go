@@ -11,6 +11,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/harvest"
 )
 
 const (
@@ -123,6 +124,9 @@ func (c Config) UpdateStatusInterval() time.Duration {
 
 // LeadershipGrace is how long a leader's agent may be silent.
 func (c Config) LeadershipGrace() time.Duration { return c.duration("leadership-grace") }
+
+// HarvestMode decides the fate of the model's instances.
+func (c Config) HarvestMode() harvest.Mode { return harvest.Mode(c.Get("provisioner-harvest-mode")) }
 
 // ProvisionWorkers bounds the model's concurrent cloud calls.
 func (c Config) ProvisionWorkers() int {

@@ -9,6 +9,7 @@ import (
 	"github.com/juju/loggo"
 
 	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/harvest"
 )
 
 type key struct {
@@ -31,6 +32,7 @@ var keys = [...]key{
 	{name: "logging-config", kind: logging, agents: true},
 	{name: "mode", def: "requires-prompts"},
 	{name: "num-provision-workers", kind: count, def: "16"},
+	{name: "provisioner-harvest-mode", kind: harvestMode, def: string(harvest.ModeDestroyed)},
 	{name: "update-status-hook-interval", kind: duration, def: "5m", agents: true},
 
 	{name: "ftp-proxy", agents: true},
@@ -69,7 +71,6 @@ var keys = [...]key{
 	{name: "max-status-history-age", def: "336h", inert: true},
 	{name: "max-status-history-size", def: "5G", inert: true},
 	{name: "num-container-provision-workers", kind: count, def: "4", inert: true},
-	{name: "provisioner-harvest-mode", def: "destroyed", inert: true},
 	{name: "proxy-ssh", kind: boolean, def: "false", inert: true},
 	{name: "resource-tags", inert: true},
 	{name: "secret-backend", def: "auto", inert: true},
@@ -97,6 +98,7 @@ const (
 	duration
 	base
 	logging
+	harvestMode
 )
 
 // parse returns the form in which a value is stored.
@@ -126,6 +128,10 @@ func (k kind) parse(value string) (string, error) {
 		if value != "" {
 			b, err := charm.ParseBase(value)
 			return b.String(), err
+		}
+	case harvestMode:
+		if !harvest.Mode(value).Valid() {
+			return "", errors.New("use destroyed, all, unknown or none")
 		}
 	case logging:
 		if _, err := loggo.ParseConfigString(value); err != nil {

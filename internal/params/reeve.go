@@ -38,8 +38,10 @@ type Busy struct {
 	// Entity reads as "unit db/0" or "machine 3".
 	Entity string `json:"entity"`
 	Reason string `json:"reason"`
-	// Failed means that it needs the operator, who is told how in Reason.
+	// Failed means that it will not clear without the operator.
 	Failed bool `json:"failed,omitempty"`
+	// Remedy says which command clears it, if any does.
+	Remedy string `json:"remedy,omitempty"`
 }
 
 // EngineReport is the state of a daemon's workers.

@@ -70,11 +70,14 @@ type Agent struct {
 	runs    map[string]hook.Run // Guarded by model.mu.
 }
 
+// redial is how long an agent may take to find that the controller is back.
+const redial = 3 * time.Second
+
 // DeafUntil returns the last moment at which the controller could not have
 // heard an agent, which is now if it still cannot.
 func (m *Model) DeafUntil() time.Time {
-	if since := m.registry.listeningSince.Load(); since != nil {
-		return *since
+	if since := m.registry.listeningSince.Load(); since != nil && time.Since(*since) > redial {
+		return since.Add(redial)
 	}
 	return time.Now()
 }

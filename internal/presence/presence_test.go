@@ -39,7 +39,7 @@ func TestControllerIsDeafWhileItDoesNotListen(t *testing.T) {
 		time.Sleep(time.Minute)
 		listening := time.Since(r.Model("m").DeafUntil())
 		stop()
-		if stopped := time.Since(r.Model("m").DeafUntil()); listening != time.Minute || stopped != 0 {
+		if stopped := time.Since(r.Model("m").DeafUntil()); listening != time.Minute-redial || stopped != 0 {
 			t.Errorf("could hear for %v, and then for %v", listening, stopped)
 		}
 	})

@@ -124,7 +124,10 @@ func (m *Manager) answer(ctx context.Context, c claim) error {
 		}
 	}
 	var promise params.Promise
-	if l := m.Model.Snapshot().Leadership(app); l.Holder == c.unit {
+	model := m.Model.Snapshot()
+	// A leader that was forced out must not put off its successor.
+	_, removed := model.Unit(c.unit)
+	if l := model.Leadership(app); l.Holder == c.unit && removed == nil {
 		promise = params.Promise{Term: l.Term, Lasts: m.PromiseLength}
 		m.tenure(l).promisedUntil = time.Now().Add(m.PromiseLength)
 	}
