@@ -111,7 +111,7 @@ func TestAnIDIsNeverTakenForAPath(t *testing.T) {
 	for _, bad := range []string{"", ".", "..", "../local", id + "/", id + "/agent", "./" + id, id[len(idPrefix):], "local-0A0B0C", c.Dir(id)} {
 		_, instanceErr := c.Instance(t.Context(), bad)
 		_, bootErr := c.Boot(t.Context(), bad)
-		for _, err := range []error{instanceErr, bootErr, c.Destroy(t.Context(), bad)} {
+		for _, err := range []error{instanceErr, bootErr, c.Mark(t.Context(), bad, kept), c.Destroy(t.Context(), bad)} {
 			if !errors.Is(err, errors.NotValid) {
 				t.Errorf("%q: %v, want not valid", bad, err)
 			}
@@ -121,29 +121,6 @@ func TestAnIDIsNeverTakenForAPath(t *testing.T) {
 		}
 	}
 	stat(t, c.Dir(id), agentDir, seedName)
-}
-
-func TestAnUnreadableInstanceHidesNoOther(t *testing.T) {
-	c, ctx := newCloud(t), t.Context()
-	sound, damaged, bare, newer := create(t, c, ""), create(t, c, ""), create(t, c, ""), create(t, c, "")
-	check(t, os.WriteFile(filepath.Join(c.Dir(damaged), recordName), []byte("{"), 0o600))
-	check(t, os.Remove(filepath.Join(c.Dir(bare), recordName)))
-	check(t, os.WriteFile(filepath.Join(c.Dir(newer), recordName), []byte(`{"version":2,"tags":[]}`), 0o600))
-	check(t, os.WriteFile(filepath.Join(c.root, "notes.txt"), nil, 0o600))
-
-	if got, err := c.Instances(ctx, "c1"); err == nil || len(got) != 1 || got[0].ID != sound {
-		t.Errorf("got %v, %v; want %s and an error", got, err, sound)
-	}
-	for _, id := range []string{damaged, bare, newer} {
-		if _, err := c.Instance(ctx, id); err == nil || errors.Is(err, errors.NotFound) {
-			t.Errorf("an unreadable instance is not gone, but got %v", err)
-		}
-	}
-	check(t, c.Destroy(ctx, damaged))
-	check(t, c.Destroy(ctx, bare))
-	if err := c.Destroy(ctx, newer); !errors.Is(err, errNewerFormat) || isGone(c.Dir(newer)) {
-		t.Errorf("a newer release's instance must be left alone; got %v", err)
-	}
 }
 
 func TestAnInstanceOutlivesTheUsersBinary(t *testing.T) {

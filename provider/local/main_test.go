@@ -38,6 +38,8 @@ func TestMain(m *testing.M) {
 			}
 			fmt.Println(inst.ID)
 			return
+		case "keep-marking":
+			keepMarking(dir)
 		}
 	}
 	os.Exit(runTests(m))
