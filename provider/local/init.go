@@ -26,14 +26,15 @@ func RunInit(args []string) int {
 	return initd.Main(args, initd.Config{Daemon: daemonCommand, Grace: stopGrace})
 }
 
-func daemonCommand(dir string) ([]string, error) {
+func daemonCommand(dir string) (initd.Daemon, error) {
 	tags, err := readTags(dir)
 	if err != nil {
-		return nil, err
+		return initd.Daemon{}, err
 	}
 	command := "machine-agent"
 	if tags.IsController {
 		command = "controller-daemon"
 	}
-	return []string{filepath.Join(dir, binaryName), command, filepath.Join(dir, daemonDir(tags))}, nil
+	home := filepath.Join(dir, daemonDir(tags))
+	return initd.Daemon{Argv: []string{filepath.Join(dir, binaryName), command, home}, Home: home}, nil
 }

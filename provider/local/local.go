@@ -16,7 +16,8 @@
 //
 // Once booted it has an init, which restarts the daemon and whose end takes all
 // the instance's processes along. Instances that were booted from inside it are
-// not among those.
+// not among those. A daemon uninstalls itself by deleting its folder: it is then
+// not started again, and all else runs on.
 package local
 
 import (
@@ -100,8 +101,8 @@ func (c *Cloud) Create(tags provider.Tags) (provider.Instance, error) {
 }
 
 // Boot starts an instance's init unless it runs already. When it reports
-// started, so has the daemon been. An instance that is stopping is waited for
-// and started again.
+// started, so has the daemon been, if it has one. An instance that is stopping
+// is waited for and started again.
 func (c *Cloud) Boot(ctx context.Context, id string) (started bool, err error) {
 	if _, err := c.Instance(ctx, id); err != nil {
 		return false, err

@@ -24,8 +24,9 @@ const (
 )
 
 // Boot starts the instance in dir with the given binary, and returns once its
-// daemon has been started. Of several concurrent calls, one reports started.
-// An instance that is on its way down is waited for and started again.
+// daemon, if it has one, has been started. Of several concurrent calls, one
+// reports started. An instance that is on its way down is waited for and
+// started again.
 func Boot(ctx context.Context, dir, binary string) (started bool, err error) {
 	if isUp(dir) {
 		return false, nil

@@ -5,7 +5,7 @@
 //
 //	reeve-init DIR
 //	└─ reeve-monitor DIR
-//	   ├─ the daemon, restarted whenever it ends
+//	   ├─ the daemon, restarted whenever it ends, unless uninstalled
 //	   └─ whatever the daemon has left behind
 //
 // A process that is killed with SIGKILL cannot clean up, hence two. Both are
@@ -46,10 +46,18 @@ const haltSignal = syscall.SIGUSR1
 
 // Config is what an instance's processes need to know.
 type Config struct {
-	// Daemon returns the command line to keep running in an instance's folder.
-	Daemon func(dir string) ([]string, error)
+	// Daemon says what to keep running in an instance's folder.
+	Daemon func(dir string) (Daemon, error)
 	// Grace is how long the daemon may take to stop after SIGTERM.
 	Grace time.Duration
+}
+
+// Daemon is the process that an instance keeps running.
+type Daemon struct {
+	Argv []string
+	// Home holds its files. Once that is gone the daemon is uninstalled, and the
+	// instance runs on without it.
+	Home string
 }
 
 // Handles reports whether args is a command line for Main.

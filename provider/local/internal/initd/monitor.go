@@ -3,9 +3,12 @@ package initd
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/juju/errors"
 )
 
 const (
@@ -32,11 +35,11 @@ func (b *backoff) after(ran time.Duration) time.Duration {
 type monitor struct {
 	*reaper
 	dir    string
-	argv   []string
+	spec   Daemon
 	grace  time.Duration
 	output *os.File // of the daemon, and of the monitor's own notes
 
-	daemon  int // its pid, or 0 between runs
+	daemon  int // its pid, or 0 while there is none
 	started time.Time
 }
 
@@ -56,7 +59,7 @@ func runMonitor(dir string, cfg Config, reply *os.File) error {
 	if m.evicted() {
 		return fmt.Errorf("its folder %s is gone", dir)
 	}
-	if m.argv, err = cfg.Daemon(dir); err != nil {
+	if m.spec, err = cfg.Daemon(dir); err != nil {
 		return err
 	}
 	if err := beginBoot(); err != nil {
@@ -100,6 +103,9 @@ func (m *monitor) supervise(stop, halt <-chan struct{}, deletions <-chan os.Sign
 		overdue <-chan time.Time // set once a clean stop has begun
 	)
 	retry := func(what string) {
+		if m.retired() {
+			return
+		}
 		wait := delay.after(time.Since(m.started))
 		note(m.output, "%s; restarting in %v", what, wait)
 		restart = time.After(wait)
@@ -150,14 +156,28 @@ func (m *monitor) supervise(stop, halt <-chan struct{}, deletions <-chan os.Sign
 	return "it was asked to"
 }
 
+// start starts the daemon, unless that has been uninstalled.
 func (m *monitor) start() (err error) {
+	if m.retired() {
+		return nil
+	}
 	m.started = time.Now()
 	out := m.output.Fd()
-	if m.daemon, err = spawn(m.argv[0], m.argv, syscall.SIGKILL, 0, out, out); err != nil {
+	if m.daemon, err = spawn(m.spec.Argv[0], m.spec.Argv, syscall.SIGKILL, 0, out, out); err != nil {
 		return err
 	}
 	writePID(daemonPIDName, m.daemon)
 	return nil
+}
+
+// retired reports whether the daemon has been uninstalled, and logs it if so.
+func (m *monitor) retired() bool {
+	if _, err := os.Lstat(m.spec.Home); !errors.Is(err, fs.ErrNotExist) || m.evicted() {
+		return false
+	}
+	_ = os.Remove(daemonPIDName)
+	note(m.output, "%s is gone; the instance runs on without a daemon", m.spec.Home)
+	return true
 }
 
 // evicted reports whether the instance can no longer be found by its folder.
