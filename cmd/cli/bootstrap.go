@@ -51,7 +51,7 @@ bootstrap-timeout (in seconds).`,
 			return err
 		}
 		var c clientstore.Controller
-		err = a.onHost(store, func(host *bootstrap.Host, _ *display.Progress) (err error) {
+		err = a.onHost(store, func(host *bootstrap.Host) (err error) {
 			c, err = host.Bootstrap(cmd.Context(), name, settings, keepBroken)
 			return err
 		})
@@ -102,14 +102,14 @@ func (a *app) readBootstrapConfig(configFlag, defaultsFlag []string) (bootstrap.
 }
 
 // onHost runs a job on the local cloud, and shows its progress.
-func (a *app) onHost(store *clientstore.Store, job func(*bootstrap.Host, *display.Progress) error) error {
+func (a *app) onHost(store *clientstore.Store, job func(*bootstrap.Host) error) error {
 	progress := a.newProgress()
 	defer progress.Close()
 	host, err := bootstrap.NewHost(store, progress)
 	if err != nil {
 		return err
 	}
-	if err := job(host, progress); err != nil {
+	if err := job(host); err != nil {
 		return err
 	}
 	progress.Step("")
@@ -129,7 +129,7 @@ func (a *app) startControllerCommand() *cobra.Command {
 			return err
 		}
 		var started int
-		err = a.onHost(c.store, func(host *bootstrap.Host, _ *display.Progress) (err error) {
+		err = a.onHost(c.store, func(host *bootstrap.Host) (err error) {
 			started, err = host.Start(cmd.Context(), c.Controller)
 			return err
 		})

@@ -81,12 +81,16 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Controllers", a.bootstrapCommand(), a.controllersCommand(), a.startControllerCommand(), a.destroyControllerCommand())
+	group("Controllers",
+		a.bootstrapCommand(), a.controllersCommand(), a.startControllerCommand(),
+		a.destroyControllerCommand(), a.killControllerCommand(), a.unregisterCommand())
 	group("Models", a.addModelCommand(), a.modelsCommand(), a.switchCommand(), a.modelConfigCommand(), a.destroyModelCommand())
 	group("Applications and machines",
-		a.deployCommand(), a.configCommand(), a.addUnitCommand(), a.addMachineCommand(), a.integrateCommand(), a.resolvedCommand(),
+		a.deployCommand(), a.configCommand(), a.addUnitCommand(), a.addMachineCommand(), a.integrateCommand(),
+		a.resolvedCommand(), a.retryProvisioningCommand(),
 		a.removeRelationCommand(), a.removeUnitCommand(), a.removeApplicationCommand(), a.removeMachineCommand())
-	group("Watching", a.statusCommand(), a.waitCommand(), a.debugLogCommand(), a.engineReportCommand())
+	group("The cloud", a.cloudResourcesCommand(), a.removeCloudResourceCommand())
+	group("Watching", a.statusCommand(), a.waitCommand(), a.whyCommand(), a.debugLogCommand(), a.engineReportCommand())
 	root.AddCommand(a.versionCommand())
 	return root
 }

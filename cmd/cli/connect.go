@@ -58,6 +58,23 @@ func splitModel(ref string) (controller, model string) {
 	return "", ref
 }
 
+// splitModelOn is splitModel for a command that takes --controller as well.
+func splitModelOn(controllerName, ref string) (controller, model string, err error) {
+	controller, model = splitModel(ref)
+	if controller != "" && controllerName != "" && controller != controllerName {
+		return "", "", usagef("--model and --controller name different controllers")
+	}
+	return cmp.Or(controller, controllerName), model, nil
+}
+
+// joinModel undoes splitModel.
+func joinModel(controller, model string) string {
+	if controller == "" {
+		return model
+	}
+	return controller + ":" + model
+}
+
 // controller returns the one of that name or, given none, the one in use.
 func (a *app) controller(name string) (*controller, error) {
 	if name == "" {
@@ -164,17 +181,27 @@ func (c *controller) findModel(ctx context.Context, name string) (params.ModelSu
 	return params.ModelSummary{}, fault.New(fault.ModelNotFound, "model %.100q not found on controller %q; `reeve models` lists them", c.shorten(name), c.Name)
 }
 
-// connect logs in to the model that ref names, or to the one in use.
-func (a *app) connect(ctx context.Context, ref string) (*model, error) {
+// chooseModel returns the controller and the name of the model that ref names,
+// or of the one in use.
+func (a *app) chooseModel(ref string) (*controller, string, error) {
 	controllerName, name := splitModel(cmp.Or(ref, os.Getenv(modelEnv)))
 	c, err := a.controller(controllerName)
+	if err != nil {
+		return nil, "", err
+	}
+	if name = cmp.Or(name, c.CurrentModel); name == "" {
+		return nil, "", errors.Errorf("no model is selected on controller %q; add one with `reeve add-model NAME`, or choose one with `reeve switch MODEL`", c.Name)
+	}
+	return c, name, nil
+}
+
+// connect logs in to the model that ref names, or to the one in use.
+func (a *app) connect(ctx context.Context, ref string) (*model, error) {
+	c, name, err := a.chooseModel(ref)
 	if err != nil {
 		return nil, err
 	}
 	defer c.api.Close()
-	if name = cmp.Or(name, c.CurrentModel); name == "" {
-		return nil, errors.Errorf("no model is selected on controller %q; add one with `reeve add-model NAME`, or choose one with `reeve switch MODEL`", c.Name)
-	}
 	if uuid, ok := c.Models[c.qualify(name)]; ok {
 		// Another client may have destroyed the model, and used its name again.
 		if m, err := c.dial(ctx, c.qualify(name), uuid); !errors.Is(err, fault.ModelNotFound) {

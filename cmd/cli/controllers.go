@@ -66,7 +66,7 @@ func controllersTable(all []clientstore.Controller, current string) *display.Tab
 		case clientstore.Starting:
 			notes = "bootstrap has not finished"
 		case clientstore.Emptied:
-			notes = "destroy-controller has not finished"
+			notes = "its destruction has not finished"
 		}
 		t.Row(starred(c.Name, c.Name == current), cmp.Or(strings.TrimPrefix(c.CurrentModel, c.User+"/"), "-"), c.User, c.Access,
 			path.Join(c.Cloud, c.Region), len(c.Models), first(c.Endpoints), c.AgentVersion, notes)

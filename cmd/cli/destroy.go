@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/juju/errors"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/reeve-project/reeve/cmd/cli/display"
 	"github.com/reeve-project/reeve/internal/api"
-	"github.com/reeve-project/reeve/internal/bootstrap"
 	"github.com/reeve-project/reeve/internal/clientstore"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
@@ -25,8 +25,8 @@ type destruction struct {
 	timeout     time.Duration
 }
 
-func destructionFlags(cmd *cobra.Command, timeoutFlag, shorthand string) *destruction {
-	d := &destruction{removal: removalFlags(cmd), cmd: cmd, timeoutFlag: timeoutFlag}
+func (a *app) destructionFlags(cmd *cobra.Command, timeoutFlag, shorthand string) *destruction {
+	d := &destruction{removal: a.removalFlags(cmd), cmd: cmd, timeoutFlag: timeoutFlag}
 	cmd.Flags().DurationVarP(&d.timeout, timeoutFlag, shorthand, 0, "with --force, how long hooks may run")
 	// There is no storage.
 	acceptFlag(cmd.Flags(), "destroy-storage", "")
@@ -54,13 +54,14 @@ func (d *destruction) check() (force params.Force, timeout *time.Duration, err e
 
 func (a *app) destroyModelCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "destroy-model [CONTROLLER:]MODEL",
-		Short:   "Destroy a model and all that is in it",
-		Long:    "Destroy a model and all that is in it, and wait until it is gone.\nInterrupting the command ends the wait, but not the removal.",
-		Example: "  reeve destroy-model web\n  reeve destroy-model web --no-prompt --force --no-wait",
+		Use:   "destroy-model [CONTROLLER:]MODEL",
+		Short: "Destroy a model and all that is in it",
+		Long: `Destroy a model and all that is in it, and wait until it is gone. Its harvest mode decides the fate of
+its instances. Interrupting the command ends the wait, but not the removal; run it again to wait on.`,
+		Example: "  reeve destroy-model web --dry-run\n  reeve destroy-model web\n  reeve destroy-model web --no-prompt --force --no-wait",
 		Args:    between(1, 1),
 	}
-	flags := destructionFlags(cmd, "timeout", "t")
+	flags := a.destructionFlags(cmd, "timeout", "t")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		force, timeout, err := flags.check()
@@ -83,26 +84,53 @@ func (a *app) destroyModelCommand() *cobra.Command {
 		if m.IsController {
 			return errors.Errorf("model %q is the controller's own; it goes with `reeve destroy-controller %s`", m.Name, c.Name)
 		}
-		if !flags.noPrompt {
-			warning := fmt.Sprintf("This destroys model %q on controller %q, with its %s and %s.",
-				m.Name, c.Name, count(countOf(m, "units"), "unit"), count(countOf(m, "machines"), "machine"))
-			if err := a.confirmByName(ctx, warning, "model", m.Name); err != nil {
-				return err
-			}
+		tag := names.Model.Tag(m.UUID)
+		if m.Life != "alive" && !force.Force && !flags.dryRun {
+			a.infof("Model %q is already being destroyed.", m.Name)
+			return a.seeModelOut(ctx, c, m.ModelDetails)
 		}
-		return a.destroyModel(ctx, c, m.ModelDetails, params.DestroyModelArgs{ModelTag: names.Model.Tag(m.UUID), Timeout: timeout, Force: force})
+		planOf := func(ctx context.Context) (params.Plan, error) {
+			return rpc.Call(ctx, c.api, params.PlanDestruction, params.PlanDestructionArgs{ModelTag: tag})
+		}
+		warning := fmt.Sprintf("This destroys model %q on controller %q, with its %s and %s.",
+			m.Name, c.Name, count(countOf(m, "units"), "unit"), count(countOf(m, "machines"), "machine"))
+		if proceed, err := a.previewDestruction(ctx, flags.preview, planOf, warning, "model", m.Name); !proceed {
+			return err
+		}
+		request := params.DestroyModelsArgs{Models: []params.DestroyModelArgs{{ModelTag: tag, Timeout: timeout, Force: force}}}
+		if err := bulkError(rpc.Call(ctx, c.api, params.DestroyModels, request)); err != nil && ctx.Err() != nil {
+			return errors.Errorf("interrupted, but the removal of model %q may have begun; `reeve models` shows whether it has", m.Name)
+		} else if err != nil {
+			return err
+		}
+		a.infof("Destroying model %q.", m.Name)
+		return a.seeModelOut(ctx, c, m.ModelDetails)
 	}
 	return cmd
 }
 
-func (a *app) destroyModel(ctx context.Context, c *controller, m params.ModelDetails, args params.DestroyModelArgs) error {
-	began := time.Now()
-	if err := bulkError(rpc.Call(ctx, c.api, params.DestroyModels, params.DestroyModelsArgs{Models: []params.DestroyModelArgs{args}})); err != nil {
-		return err
+// previewDestruction does a dry run, or has the operator agree to the plan by
+// typing a name. It reports whether to go ahead.
+func (a *app) previewDestruction(ctx context.Context, flags *preview, planOf planner, warning, kind, name string) (bool, error) {
+	switch {
+	case flags.dryRun:
+		return false, a.dryRun(ctx, flags.out, planOf)
+	case flags.noPrompt:
+		return true, nil
 	}
-	a.infof("Destroying model %q.", m.Name)
+	plan, err := a.advise(ctx, planOf)
+	if err == nil {
+		a.showPlan(plan)
+		err = a.confirmByName(ctx, warning, kind, name)
+	}
+	return err == nil, err
+}
+
+// seeModelOut waits for a dying model to go, and lists what it has left.
+func (a *app) seeModelOut(ctx context.Context, c *controller, m params.ModelDetails) error {
+	began, tag := time.Now(), names.Model.Tag(m.UUID)
 	progress := a.newProgress()
-	err := awaitRemoval(ctx, c.api, args.ModelTag, progress)
+	err := awaitRemoval(ctx, c.api, tag, progress)
 	progress.Close()
 	if err != nil && ctx.Err() != nil {
 		return errors.Errorf("interrupted, but model %q is still being destroyed; run the command again to wait for it", m.Name)
@@ -110,68 +138,16 @@ func (a *app) destroyModel(ctx context.Context, c *controller, m params.ModelDet
 		return err
 	}
 	a.infof("Model %q is gone, after %s.", m.Name, display.Elapsed(began))
+
+	ctx, cancel := context.WithTimeout(ctx, adviceTimeout)
+	defer cancel()
+	left, err := rpc.Call(ctx, c.api, params.ListCloudResources, params.CloudResourcesArgs{ModelTag: tag})
+	if err != nil {
+		a.warnf("cannot list what was kept or left: %v; try `reeve cloud-resources --all-models`", err)
+	}
+	a.warnIfUnchecked(left.Unchecked)
+	a.listUnder("Kept or left in the cloud", resourcesTable(slices.DeleteFunc(left.Resources, func(r params.CloudResource) bool { return r.State == "missing" })))
 	return c.update(func(latest *clientstore.Controller) { forgetModel(latest, qualifiedName(m), m.UUID) })
-}
-
-func (a *app) destroyControllerCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "destroy-controller NAME",
-		Short:   "Destroy a controller",
-		Long:    "Destroy a controller, and forget it. If the command is interrupted, run it again.",
-		Example: "  reeve destroy-controller demo --destroy-all-models",
-		Args:    between(1, 1),
-	}
-	flags := destructionFlags(cmd, "model-timeout", "")
-	allModels := cmd.Flags().Bool("destroy-all-models", false, "destroy its models too; without this, it must have none")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		force, timeout, err := flags.check()
-		if err != nil {
-			return err
-		}
-		if args[0] == "" { // An unset variable must not stand for the current controller.
-			return usagef("name the controller to destroy")
-		}
-		c, err := a.controller(args[0])
-		if err != nil {
-			return err
-		}
-		defer c.api.Close()
-		if !flags.noPrompt {
-			warning := fmt.Sprintf("This destroys controller %q.", c.Name)
-			if *allModels {
-				warning = fmt.Sprintf("This destroys controller %q, all its models and all their machines.", c.Name)
-			}
-			if err := a.confirmByName(cmd.Context(), warning, "controller", c.Name); err != nil {
-				return err
-			}
-		}
-		return a.destroyController(cmd.Context(), c, params.DestroyControllerArgs{DestroyModels: *allModels, ModelTimeout: timeout, Force: force})
-	}
-	return cmd
-}
-
-func (a *app) destroyController(ctx context.Context, c *controller, args params.DestroyControllerArgs) error {
-	began := time.Now()
-	err := a.onHost(c.store, func(host *bootstrap.Host, progress *display.Progress) error {
-		return host.Destroy(ctx, c.Controller, func() error {
-			if _, err := rpc.Call(ctx, c.api, params.DestroyController, args); err != nil {
-				return err
-			}
-			progress.Step("Destroying the models")
-			if err := awaitRemoval(ctx, c.api, "", progress); err != nil {
-				return err
-			}
-			progress.Step("Destroying the controller's instance")
-			return nil
-		})
-	})
-	if err != nil && ctx.Err() != nil {
-		return errors.Errorf("interrupted, and controller %q may be partly destroyed; run the command again to finish", c.Name)
-	} else if err != nil {
-		return err
-	}
-	a.infof("Controller %q is gone, after %s.", c.Name, display.Elapsed(began))
-	return nil
 }
 
 // awaitRemoval waits until a dying model has gone or, given no tag, all have.
@@ -189,8 +165,9 @@ func awaitRemoval(ctx context.Context, client *api.Client, modelTag string, prog
 			return err
 		}
 		for _, busy := range activity.Busy {
-			if busy.Failed && !told[busy] {
-				told[busy] = true
+			// A blocker's reason may change with each retry, but is not news again.
+			if key := (params.Busy{Entity: busy.Entity, Remedy: busy.Remedy}); (busy.Failed || busy.Remedy != "") && !told[key] {
+				told[key] = true
 				fmt.Fprintln(progress, "WARNING", display.Line(describe(busy)))
 			}
 		}

@@ -29,6 +29,16 @@ type failures []error
 
 func (f failures) Error() string { return f[0].Error() }
 
+// and returns f together with the outcome of what was done next.
+func (f failures) and(err error) error {
+	if more, ok := errors.AsType[failures](err); ok {
+		f = append(f, more...)
+	} else if err != nil {
+		f = append(f, err)
+	}
+	return f.err()
+}
+
 // add notes the outcome for one thing, and reports whether it succeeded.
 func (f *failures) add(err *params.Error) bool {
 	if err != nil {

@@ -49,7 +49,7 @@ func (a *app) confirmByName(ctx context.Context, warning, kind, name string) err
 }
 
 // confirmRemoval asks for a yes, if the model's mode requires prompts.
-func (a *app) confirmRemoval(ctx context.Context, m *model, warning string) error {
+func (a *app) confirmRemoval(ctx context.Context, m *model, plan params.Plan, warning string) error {
 	config, err := rpc.Call(ctx, m.api, params.ModelGet, params.None{})
 	if err != nil {
 		return err
@@ -58,6 +58,12 @@ func (a *app) confirmRemoval(ctx context.Context, m *model, warning string) erro
 	if !slices.Contains(modes, "requires-prompts") {
 		return nil
 	}
+	a.showPlan(plan)
+	return a.confirm(ctx, warning)
+}
+
+// confirm asks for a yes.
+func (a *app) confirm(ctx context.Context, warning string) error {
 	answer, err := a.ask(ctx, warning+"\nContinue [y/N]? ")
 	if err == nil && !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
 		return errors.New("the answer was not yes, so nothing was removed")

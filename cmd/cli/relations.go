@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strconv"
@@ -60,7 +61,7 @@ func (a *app) removeRelationCommand() *cobra.Command {
 		Example: "  reeve remove-relation web db\n  reeve remove-relation 4",
 		Args:    between(1, 2),
 	}
-	ref, flags := modelFlag(cmd), removalFlags(cmd)
+	ref, flags := modelFlag(cmd), a.removalFlags(cmd)
 	cmd.Flags().Lookup("no-prompt").Hidden = true // It never asks.
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		force, err := flags.check()
@@ -75,6 +76,11 @@ func (a *app) removeRelationCommand() *cobra.Command {
 		}
 		if err != nil {
 			return err
+		}
+		if flags.dryRun {
+			return a.dryRun(cmd.Context(), flags.out, func(ctx context.Context) (params.Plan, error) {
+				return callModel(ctx, a, *ref, params.PlanRemoval, params.PlanRemovalArgs{Relation: &request, Force: force.Force})
+			})
 		}
 		if _, err := callModel(cmd.Context(), a, *ref, params.DestroyRelation, request); err != nil {
 			return err

@@ -2,11 +2,8 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"time"
 
-	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/reeve-project/reeve/internal/names"
@@ -16,12 +13,12 @@ import (
 
 // removal holds the flags of every command that removes something.
 type removal struct {
-	noPrompt, force, noWait bool
+	*preview
+	force, noWait bool
 }
 
-func removalFlags(cmd *cobra.Command) *removal {
-	r := new(removal)
-	cmd.Flags().BoolVar(&r.noPrompt, "no-prompt", false, "do not ask for confirmation")
+func (a *app) removalFlags(cmd *cobra.Command) *removal {
+	r := &removal{preview: a.previewFlags(cmd)}
 	cmd.Flags().BoolVar(&r.force, "force", false, "go on even if hooks fail or agents are down")
 	cmd.Flags().BoolVar(&r.noWait, "no-wait", false, "with --force, give hooks no time to run")
 	return r
@@ -45,14 +42,18 @@ type removable struct {
 	// expected ends the error for a name that is not valid.
 	expected string
 	// remove returns an outcome for each tag.
-	remove func(ctx context.Context, m *model, tags []string, force params.Force) ([]removed, error)
+	remove func(ctx context.Context, m *model, tags []string, force params.Force, keep bool) ([]removed, error)
 }
 
 type removed = params.InfoResult[params.Destroyed]
 
 // removeCommand completes a command that removes the things it is given.
 func (a *app) removeCommand(cmd *cobra.Command, what removable) *cobra.Command {
-	ref, flags := modelFlag(cmd), removalFlags(cmd)
+	ref, flags := modelFlag(cmd), a.removalFlags(cmd)
+	var keep bool
+	if what.kind == names.Machine {
+		cmd.Flags().BoolVar(&keep, "keep-instance", false, "leave the instances running, whatever the harvest mode")
+	}
 	cmd.Args = between(1, unlimited)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		force, err := flags.check()
@@ -62,43 +63,17 @@ func (a *app) removeCommand(cmd *cobra.Command, what removable) *cobra.Command {
 		if err := checkNames(what.valid, what.expected, args...); err != nil {
 			return err
 		}
-		tags := make([]string, len(args))
-		for i, name := range args {
-			tags[i] = what.kind.Tag(name)
-		}
 		return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error {
-			if !flags.noPrompt {
-				warning := fmt.Sprintf("This removes %s from %s:%s: %s.", count(len(args), string(what.kind)), m.controller, m.name, strings.Join(args, ", "))
-				if err := a.confirmRemoval(ctx, m, warning); err != nil {
-					return err
-				}
+			b := &batch{removable: what, model: m, names: args, force: force, keep: keep}
+			if flags.dryRun {
+				err = a.dryRun(ctx, flags.out, b.plan)
+			} else {
+				err = a.removeBatch(ctx, b, flags.noPrompt)
 			}
-			results, err := what.remove(ctx, m, tags, force)
-			if err != nil {
-				return err
-			}
-			return a.reportRemoved(what.kind, args, results)
+			return b.refused.and(err)
 		})
 	}
 	return cmd
-}
-
-func (a *app) reportRemoved(kind names.Kind, asked []string, results []removed) error {
-	if len(results) != len(asked) {
-		return errors.Errorf("the controller gave %s for %s", count(len(results), "answer"), count(len(asked), string(kind)))
-	}
-	var failed failures
-	for i, result := range results {
-		if !failed.add(result.Error) {
-			continue
-		}
-		var units string
-		if result.Info != nil && len(result.Info.DestroyedUnits) > 0 {
-			units = " and its " + count(len(result.Info.DestroyedUnits), "unit")
-		}
-		a.infof("Removing %s %s%s.", kind, asked[i], units)
-	}
-	return failed.err()
 }
 
 func (a *app) removeUnitCommand() *cobra.Command {
@@ -111,7 +86,7 @@ func (a *app) removeUnitCommand() *cobra.Command {
 	return a.removeCommand(cmd, removable{names.Unit, names.IsUnit, aUnit, removeUnits})
 }
 
-func removeUnits(ctx context.Context, m *model, tags []string, force params.Force) ([]removed, error) {
+func removeUnits(ctx context.Context, m *model, tags []string, force params.Force, _ bool) ([]removed, error) {
 	var args params.DestroyUnitsArgs
 	for _, tag := range tags {
 		args.Units = append(args.Units, params.DestroyUnitArgs{UnitTag: tag, Force: force})
@@ -133,7 +108,7 @@ func (a *app) removeApplicationCommand() *cobra.Command {
 	return a.removeCommand(cmd, removable{names.Application, names.IsApplication, anApplication, removeApplications})
 }
 
-func removeApplications(ctx context.Context, m *model, tags []string, force params.Force) ([]removed, error) {
+func removeApplications(ctx context.Context, m *model, tags []string, force params.Force, _ bool) ([]removed, error) {
 	var args params.DestroyApplicationsArgs
 	for _, tag := range tags {
 		args.Applications = append(args.Applications, params.DestroyApplicationArgs{ApplicationTag: tag, Force: force})
@@ -145,13 +120,15 @@ func removeApplications(ctx context.Context, m *model, tags []string, force para
 func (a *app) removeMachineCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove-machine MACHINE...",
-		Short: "Remove machines, and destroy their instances",
-		Long:  "Remove machines, and destroy their instances. A machine that has units needs --force, which removes them too.",
+		Short: "Remove machines",
+		Long: `Remove machines. Their instances are destroyed, unless the model's harvest mode or --keep-instance
+keeps them. A machine that has units needs --force, which removes them too.`,
+		Example: "  reeve remove-machine 3 --dry-run\n  reeve remove-machine 3 --keep-instance",
 	}
 	return a.removeCommand(cmd, removable{names.Machine, names.IsMachine, aMachine, removeMachines})
 }
 
-func removeMachines(ctx context.Context, m *model, tags []string, force params.Force) ([]removed, error) {
-	reply, err := rpc.Call(ctx, m.api, params.DestroyMachines, params.DestroyMachinesArgs{MachineTags: tags, Force: force})
+func removeMachines(ctx context.Context, m *model, tags []string, force params.Force, keep bool) ([]removed, error) {
+	reply, err := rpc.Call(ctx, m.api, params.DestroyMachines, params.DestroyMachinesArgs{MachineTags: tags, Keep: keep, Force: force})
 	return reply.Results, err
 }

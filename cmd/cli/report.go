@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -32,11 +31,11 @@ func (a *app) engineReportCommand() *cobra.Command {
 		if err := checkNames(names.IsMachine, aMachine, args...); err != nil {
 			return err
 		}
-		ofModel, model := splitModel(*ref)
-		if ofModel != "" && *controllerName != "" && ofModel != *controllerName {
-			return usagef("--model and --controller name different controllers")
+		name, model, err := splitModelOn(*controllerName, *ref)
+		if err != nil {
+			return err
 		}
-		report, err := a.engineReport(cmd.Context(), cmp.Or(ofModel, *controllerName), model, first(args))
+		report, err := a.engineReport(cmd.Context(), name, model, first(args))
 		if err != nil {
 			return err
 		}
@@ -47,10 +46,7 @@ func (a *app) engineReportCommand() *cobra.Command {
 
 func (a *app) engineReport(ctx context.Context, controllerName, model, machine string) (params.EngineReport, error) {
 	if machine != "" {
-		if controllerName != "" {
-			model = controllerName + ":" + model
-		}
-		return callModel(ctx, a, model, params.MachineReport, params.Entity{Tag: names.Machine.Tag(machine)})
+		return callModel(ctx, a, joinModel(controllerName, model), params.MachineReport, params.Entity{Tag: names.Machine.Tag(machine)})
 	}
 	c, err := a.controller(controllerName)
 	if err != nil {

@@ -127,6 +127,28 @@ func (a *app) addMachineCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) retryProvisioningCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "retry-provisioning [MACHINE...]",
+		Short:   "Try again to start the instances of machines that failed",
+		Long:    "Try again to start the instances of machines that failed. Each keeps its number and its units.",
+		Example: "  reeve retry-provisioning 3\n  reeve retry-provisioning --all",
+	}
+	ref := modelFlag(cmd)
+	all := cmd.Flags().Bool("all", false, "retry every machine that has failed")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *all == (len(args) > 0) {
+			return usagef("give either machines or --all")
+		}
+		if err := checkNames(names.IsMachine, aMachine, args...); err != nil {
+			return err
+		}
+		request := params.RetryProvisioningArgs{Machines: tagsOf(names.Machine, args...), All: *all}
+		return bulkError(callModel(cmd.Context(), a, *ref, params.RetryProvisioning, request))
+	}
+	return cmd
+}
+
 func (a *app) resolvedCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "resolved [UNIT...]",

@@ -19,15 +19,15 @@ const missingCommands = `
 	debug-hooks default-credential default-region detach-storage diff-bundle disable-command disable-user
 	disabled-commands documentation download download-backup enable-command enable-destroy-controller enable-ha
 	enable-user exec export-bundle expose find find-offers firewall-rules grant grant-cloud grant-secret help-tool
-	import-filesystem import-ssh-key info kill-controller login logout machines migrate model-constraints model-default
+	import-filesystem import-ssh-key info login logout machines migrate model-constraints model-default
 	model-defaults model-secret-backend move-to-space offer offers operations payloads refresh regions register
 	reload-spaces remove-cloud remove-credential remove-k8s remove-offer remove-saas remove-secret remove-secret-backend
 	remove-space remove-ssh-key remove-storage remove-storage-pool remove-user rename-space resources resume-relation
-	retry-provisioning revoke revoke-cloud revoke-secret run scale-application scp secret-backends secrets
+	revoke revoke-cloud revoke-secret run scale-application scp secret-backends secrets
 	set-application-base set-constraints set-credential set-firewall-rule set-model-constraints show-action
 	show-application show-cloud show-controller show-credential show-credentials show-machine show-model show-offer
 	show-operation show-secret show-secret-backend show-space show-status-log show-storage show-task show-unit show-user
-	spaces ssh ssh-keys storage storage-pools subnets suspend-relation sync-agent-binary trust unexpose unregister
+	spaces ssh ssh-keys storage storage-pools subnets suspend-relation sync-agent-binary trust unexpose
 	update-cloud update-credential update-credentials update-k8s update-public-clouds update-secret update-secret-backend
 	update-storage-pool upgrade-controller upgrade-machine upgrade-model users wait-for whoami`
 
@@ -48,9 +48,7 @@ var missingFlags = [...]struct{ command, flags string }{
 	{"integrate", "via"},
 	{"model-config", "color ignore-read-only-fields no-color"},
 	{"models", "exact-time user"},
-	{"remove-application", "dry-run"},
-	{"remove-machine", "dry-run keep-instance"},
-	{"remove-unit", "dry-run num-units"},
+	{"remove-unit", "num-units"},
 	{"status", "retry-count retry-delay storage watch"},
 }
 

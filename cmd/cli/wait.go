@@ -107,7 +107,10 @@ func isPassingOutage(err error) bool {
 	return errors.Is(err, fault.TryAgain) || errors.Is(err, rpc.ErrClosed)
 }
 
-func describe(busy params.Busy) string { return busy.Entity + ": " + busy.Reason }
+// describe says what something is waiting for, and any command that clears it.
+func describe(busy params.Busy) string {
+	return strings.TrimSuffix(busy.Entity+": "+busy.Reason+"; "+busy.Remedy, "; ")
+}
 
 // summarize describes at most so many of the busy things, and counts the rest.
 func summarize(activity params.Activity, most int) string {

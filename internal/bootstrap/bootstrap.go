@@ -1,14 +1,11 @@
 // Package bootstrap does for a controller what it cannot do for itself: it
-// creates its instance, starts it again after the host has rebooted, and
-// destroys it.
+// creates its instance, and starts it again after the host has rebooted.
 package bootstrap
 
 import (
 	"context"
 	"fmt"
-	"io"
 	"net"
-	"os"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -19,6 +16,8 @@ import (
 	"github.com/reeve-project/reeve/internal/clientstore"
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/harvest"
+	"github.com/reeve-project/reeve/internal/killswitch"
 	"github.com/reeve-project/reeve/internal/mongod"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/pki"
@@ -39,27 +38,17 @@ const (
 	cleanUpTimeout  = time.Minute
 )
 
-// Progress hears how a long job is going. What is written to it is news.
-type Progress interface {
-	io.Writer
-	// Step begins the next step, which means that the last one succeeded.
-	Step(what string)
-}
-
 // Host is the local cloud of one client directory.
 type Host struct {
 	store    *clientstore.Store
 	cloud    *local.Cloud
-	progress Progress
+	progress killswitch.Progress
 }
 
 // NewHost returns the local cloud of store. Its new instances run this binary.
-func NewHost(store *clientstore.Store, progress Progress) (*Host, error) {
-	binary, err := os.Executable()
-	if err != nil {
-		return nil, errors.Annotate(err, "cannot find Reeve's own binary")
-	}
-	return &Host{store, local.New(store.Dir(), binary), progress}, nil
+func NewHost(store *clientstore.Store, progress killswitch.Progress) (*Host, error) {
+	cloud, err := localCloud(store)
+	return &Host{store, cloud, progress}, err
 }
 
 // Bootstrap creates a controller, records it in the client's files, and returns
@@ -89,7 +78,7 @@ func (h *Host) Bootstrap(ctx context.Context, name string, config Config, keepBr
 	if err := h.store.Add(record); err != nil {
 		return none, err
 	}
-	if err := h.launch(ctx, &record, daemon, config.timeout); err != nil {
+	if err := h.launch(ctx, &record, daemon, config); err != nil {
 		return none, h.abandon(ctx, record, err, keepBroken)
 	}
 	return record, nil
@@ -125,10 +114,10 @@ func (h *Host) plan(name string, config Config, mongodBinary string) (clientstor
 }
 
 // launch creates and boots the instance, and completes record.
-func (h *Host) launch(ctx context.Context, record *clientstore.Controller, daemon daemonconf.Controller, timeout time.Duration) error {
+func (h *Host) launch(ctx context.Context, record *clientstore.Controller, daemon daemonconf.Controller, config Config) error {
 	instance, err := h.cloud.Create(provider.Tags{
-		Controller: daemon.UUID, Model: daemon.Seed.ModelUUID, Machine: "0",
-		Token: daemon.Seed.InstanceToken, IsController: true,
+		Controller: daemon.UUID, Model: daemon.Seed.ModelUUID, ModelName: controllerModel, Machine: "0",
+		Token: daemon.Seed.InstanceToken, IsController: true, Marks: harvest.Marks{Mode: config.harvestMode()},
 	})
 	if err != nil {
 		return err
@@ -151,7 +140,7 @@ func (h *Host) launch(ctx context.Context, record *clientstore.Controller, daemo
 	if _, err := h.cloud.Boot(ctx, instance.ID); err != nil {
 		return err
 	}
-	if err := h.awaitReady(ctx, *record, instance, timeout); err != nil {
+	if err := h.awaitReady(ctx, *record, instance, config.timeout); err != nil {
 		return err
 	}
 	record.Stage = ""
@@ -177,7 +166,11 @@ func (h *Host) abandon(ctx context.Context, c clientstore.Controller, cause erro
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 	defer cancel()
-	if err := h.discard(ctx, c); err != nil {
+	job := killswitch.Job{Controller: c, Store: h.store, Cloud: h.cloud, Progress: h.progress}
+	if report, err := job.Discard(ctx); err != nil {
+		if len(report.Failed) > 0 {
+			err = errors.Errorf("instance %s: %s", report.Failed[0].ID, report.Failed[0].Reason)
+		}
 		return fmt.Errorf("%w; part of the controller is left (%w), and %s", cause, err, remedy)
 	}
 	fmt.Fprintln(h.progress, "Removed what bootstrap had made.")

@@ -8,13 +8,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/juju/errors"
-
 	"github.com/reeve-project/reeve/internal/clientstore"
 	"github.com/reeve-project/reeve/internal/daemonconf"
+	"github.com/reeve-project/reeve/internal/harvest"
+	"github.com/reeve-project/reeve/internal/killswitch"
+	"github.com/reeve-project/reeve/internal/modelconfig"
 	"github.com/reeve-project/reeve/internal/mongod"
+	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/secret"
-	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/provider/local"
 )
 
@@ -88,8 +89,6 @@ func wantError(t *testing.T, err error, text string) {
 	}
 }
 
-func mustNotEmpty() error { return errors.New("the controller was asked to empty itself") }
-
 func TestAFailedBootstrapLeavesNothing(t *testing.T) {
 	h, _ := newHost(t)
 	_, err := h.Bootstrap(t.Context(), "c", Config{timeout: time.Millisecond}, false)
@@ -114,7 +113,7 @@ func TestAnInterruptedBootstrapLeavesNothing(t *testing.T) {
 }
 
 func TestAControllerKeptBrokenCanBeExaminedAndDestroyed(t *testing.T) {
-	h, _ := newHost(t)
+	h, progress := newHost(t)
 	_, err := h.Bootstrap(t.Context(), "c", Config{timeout: time.Millisecond}, true)
 	wantError(t, err, "`reeve destroy-controller c` removes it")
 	_, err = h.Bootstrap(t.Context(), "c", Config{}, false)
@@ -129,68 +128,40 @@ func TestAControllerKeptBrokenCanBeExaminedAndDestroyed(t *testing.T) {
 		daemon.Seed.ModelUUID != c.Models[controllerModel] || !strings.HasPrefix(c.Endpoints[0], daemon.Address+":") {
 		t.Errorf("the client has %+v, and the daemon %+v", c, daemon)
 	}
-	check(t, h.Destroy(t.Context(), c, mustNotEmpty))
-	wantLeft(t, h, 0, 0)
-}
-
-// addController records a controller that has stopped instances with these tags.
-func addController(t *testing.T, h *Host, c clientstore.Controller, tags ...provider.Tags) {
-	t.Helper()
-	check(t, h.store.Add(c))
-	for _, tags := range tags {
-		tags.Controller = c.UUID
-		_, err := h.cloud.Create(tags)
-		check(t, err)
-	}
-}
-
-func TestDestroyTakesOnlyAnEmptiedControllersOwnInstance(t *testing.T) {
-	h, progress := newHost(t)
-	c := clientstore.Controller{Name: "c", UUID: "c", CloudType: Cloud, Models: map[string]string{"admin/web": "m"}}
-	addController(t, h, c, provider.Tags{IsController: true}, provider.Tags{Model: "m", Machine: "3"})
-	addController(t, h, clientstore.Controller{Name: "other", UUID: "other"}, provider.Tags{IsController: true})
-
-	wantError(t, h.Destroy(t.Context(), c, func() error { return errors.New("it has models") }), "it has models")
-	wantLeft(t, h, 2, 3)
-
-	check(t, h.Destroy(t.Context(), c, func() error { return nil }))
-	wantLeft(t, h, 1, 2)
-	if !strings.Contains(progress.String(), "machine 3 of model admin/web was left in") {
-		t.Errorf("the news was %q", progress)
-	}
-}
-
-func TestAnEmptiedControllerNeedNotAnswerAgain(t *testing.T) {
-	h, _ := newHost(t)
-	c := clientstore.Controller{Name: "c", UUID: "c", CloudType: Cloud}
-	addController(t, h, c, provider.Tags{IsController: true})
-
-	// With the cloud out of reach, Destroy stops just after the emptying.
-	cloud := filepath.Join(h.store.Dir(), "local")
-	err := h.Destroy(t.Context(), c, func() error {
-		check(t, os.Rename(cloud, cloud+".away"))
-		return os.WriteFile(cloud, nil, 0o600)
-	})
-	wantError(t, err, "cannot list")
-	check(t, os.Remove(cloud))
-	check(t, os.Rename(cloud+".away", cloud))
-	wantLeft(t, h, 1, 1)
-
-	c, err = h.store.Controller("c")
+	cloud, _, err := OpenCloud(h.store, c)
 	check(t, err)
-	check(t, h.Destroy(t.Context(), c, mustNotEmpty))
+	job := killswitch.Job{Controller: c, Store: h.store, Cloud: cloud, Progress: progress}
+	_, err = job.Destroy(t.Context(), params.DestroyControllerArgs{})
+	check(t, err)
 	wantLeft(t, h, 0, 0)
 }
 
-func TestAControllerWithoutInstancesIsForgottenOnlyIfItWasLocal(t *testing.T) {
+func TestTheControllersInstanceCarriesItsModelsNameAndMode(t *testing.T) {
+	mode := func(m string) modelconfig.Config { return modelconfig.Config{"provisioner-harvest-mode": m} }
+	for want, config := range map[harvest.Mode]Config{
+		harvest.ModeDestroyed: {},
+		harvest.ModeNone:      {ModelDefaults: mode("none")},
+		harvest.ModeAll:       {ModelDefaults: mode("none"), Model: mode("all")},
+	} {
+		h, _ := newHost(t)
+		config.timeout = time.Millisecond
+		_, err := h.Bootstrap(t.Context(), "c", config, true)
+		wantError(t, err, "was kept")
+		instance, err := h.cloud.Instance(t.Context(), instanceIDs(h)[0])
+		check(t, err)
+		if instance.Tags.ModelName != "admin/controller" || instance.Tags.Mode != want {
+			t.Errorf("got %+v, want mode %s", instance.Tags, want)
+		}
+	}
+}
+
+func TestOnlyALocalControllerWithAnInstanceCanBeStarted(t *testing.T) {
 	h, _ := newHost(t)
-	gone := clientstore.Controller{Name: "gone", UUID: "1", CloudType: Cloud}
-	remote := clientstore.Controller{Name: "remote", UUID: "2", Cloud: "aws", CloudType: "ec2"}
-	addController(t, h, gone)
-	addController(t, h, remote)
-	_, err := h.Start(t.Context(), gone)
+	_, err := h.Start(t.Context(), clientstore.Controller{Name: "gone", UUID: "1", CloudType: Cloud})
 	wantError(t, err, "has no instance")
-	check(t, h.Destroy(t.Context(), gone, mustNotEmpty))
-	wantError(t, h.Destroy(t.Context(), remote, mustNotEmpty), `cloud "aws", which is not supported`)
-	wantLeft(t, h, 1, 0)
+	remote := clientstore.Controller{Name: "remote", UUID: "2", Cloud: "aws", CloudType: "ec2"}
+	_, err = h.Start(t.Context(), remote)
+	wantError(t, err, `cloud "aws", which is not supported`)
+	_, _, err = OpenCloud(h.store, remote)
+	wantError(t, err, `cloud "aws", which is not supported`)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/modelconfig"
 )
 
@@ -67,4 +68,12 @@ func ParseConfig(config, modelDefaults map[string]string) (Config, error) {
 	}
 	c.ModelDefaults, err = c.ModelDefaults.With(modelDefaults)
 	return c, err
+}
+
+// harvestMode is the one that the controller's own model begins with.
+func (c Config) harvestMode() harvest.Mode {
+	all := modelconfig.Config{}
+	maps.Copy(all, c.ModelDefaults)
+	maps.Copy(all, c.Model)
+	return all.HarvestMode()
 }
