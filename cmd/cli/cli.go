@@ -35,6 +35,8 @@ type app struct {
 
 	// dialled names the local controller in use, for the error if it is down.
 	dialled string
+	// accounts is the file that the login came from, for the error if it is refused.
+	accounts string
 }
 
 func (a *app) run(ctx context.Context, args []string) int {

@@ -222,6 +222,11 @@ func TestAStoppedControllerGetsTheCommandThatStartsIt(t *testing.T) {
 	}
 }
 
+func TestARefusedLoginSaysWhereThePasswordIs(t *testing.T) {
+	refuse(newServer(t), params.Login, errors.Unauthorized)
+	fails(t, "models", 1, "/client/accounts.yaml (unauthorized access)")
+}
+
 func TestWithNothingSelectedTheErrorSaysWhatToDo(t *testing.T) {
 	store := sandbox(t, nil)
 	fails(t, "status", 1, "`reeve bootstrap local`")

@@ -92,6 +92,7 @@ func (a *app) controller(name string) (*controller, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.accounts = store.AccountsPath()
 	if record.CloudType == bootstrap.Cloud {
 		a.dialled = record.Name
 	}

@@ -86,6 +86,9 @@ func (a *app) report(err error) int {
 
 func (a *app) explain(err error) string {
 	if wire, ok := errors.AsType[*params.Error](err); ok && wire.Code != "" {
+		if errors.Is(err, errors.Unauthorized) && a.accounts != "" {
+			err = fmt.Errorf("%w; the user and password are read from %s", err, a.accounts)
+		}
 		return fmt.Sprintf("%v (%s)", err, wire.Code)
 	}
 	switch {

@@ -158,6 +158,9 @@ func parseSettings(data []byte, application string) (map[string]yamlfile.Text, e
 	if err := yamlfile.Decode(data, &top); err != nil {
 		return nil, err
 	}
+	if top.IsZero() { // Most likely a failed export, which must not pass for the defaults.
+		return nil, errors.New("it is empty; write the settings in it, or leave it out")
+	}
 	section := &top
 	if application != "" {
 		sections := entries(&top)

@@ -34,17 +34,18 @@ func TestANullInAFileResetsItsKey(t *testing.T) {
 func TestBadSettingsAreExplainedWithoutTheirValues(t *testing.T) {
 	sandbox(t, map[string]string{
 		"binary": "hunter2\xff", "huge": strings.Repeat("x", yamlfile.MaxSize+1),
-		"nested.yaml": "db:\n  key: [hunter2]", "flat.yaml": "key: hunter2", "scalar.yaml": "db: hunter2", "empty.yaml": "",
+		"nested.yaml": "db:\n  key: [hunter2]", "flat.yaml": "key: hunter2", "scalar.yaml": "db: hunter2", "empty.yaml": "", "none.yaml": "{}",
 	})
 	for line, want := range map[string]string{
-		"config db key=@hunter2":         "starts with @, so it names a file, which cannot be read: no such file",
-		"config db key=@binary":          "not UTF-8",
-		"config db key=@huge":            "larger than the limit",
-		"config db key=my hunter2":       "quote a value that has spaces",
-		"config db --file nested.yaml":   "nested.yaml: line 2",
-		"config db --file flat.yaml":     `indent them under a line "db:"`,
-		"config db --file scalar.yaml":   `line 1: expected "key: value" lines`,
-		"model-config --file empty.yaml": "no settings in empty.yaml",
+		"config db key=@hunter2":          "starts with @, so it names a file, which cannot be read: no such file",
+		"config db key=@binary":           "not UTF-8",
+		"config db key=@huge":             "larger than the limit",
+		"config db key=my hunter2":        "quote a value that has spaces",
+		"config db --file nested.yaml":    "nested.yaml: line 2",
+		"config db --file flat.yaml":      `indent them under a line "db:"`,
+		"config db --file scalar.yaml":    `line 1: expected "key: value" lines`,
+		"model-config --file none.yaml":   "no settings in none.yaml",
+		"add-model m --config empty.yaml": "empty.yaml: it is empty",
 	} {
 		if code, _, stderr := reeve("", line); code == 0 || !strings.Contains(stderr, want) || strings.Contains(stderr, "hunter2") {
 			t.Errorf("%s: exit %d, %q; want %q", line, code, stderr, want)

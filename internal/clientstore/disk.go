@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	lockFile = "client.lock"
+	accountsFile = "accounts.yaml"
+	lockFile     = "client.lock"
 	// lockTimeout is reached only if the lock's holder has been suspended.
 	lockTimeout = 30 * time.Second
 )
@@ -34,7 +35,7 @@ type part struct {
 func (f *files) parts() []part {
 	return []part{
 		{"controllers.yaml", &f.controllers},
-		{"accounts.yaml", &f.accounts},
+		{accountsFile, &f.accounts},
 		{"models.yaml", &f.models},
 	}
 }

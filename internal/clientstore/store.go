@@ -89,6 +89,9 @@ func Open() (*Store, error) {
 // Dir returns the directory's absolute path.
 func (s *Store) Dir() string { return s.dir }
 
+// AccountsPath returns the file that holds the users and their passwords.
+func (s *Store) AccountsPath() string { return filepath.Join(s.dir, accountsFile) }
+
 // Controllers returns every controller, sorted by name, and the name of the
 // current one, if any.
 func (s *Store) Controllers() (all []Controller, current string, err error) {
