@@ -117,12 +117,19 @@ func (s *server) authenticateMachine(ctx context.Context, modelUUID, machine, ke
 	id := identity{model: modelUUID, machine: machine}
 	model, err := s.model(ctx, modelUUID)
 	if errors.Is(err, fault.ModelNotFound) {
-		return id, errBadLogin()
+		controller, err := s.controller(ctx)
+		if err != nil {
+			return id, err
+		}
+		return id, turnAway(controller.Ledger(), id, key, nonce)
 	} else if err != nil {
 		return id, err
 	}
-	m, _ := model.Snapshot().Machine(machine)
+	snapshot := model.Snapshot()
+	m, _ := snapshot.Machine(machine)
 	switch {
+	case !snapshot.NeedsAgent(m):
+		return id, turnAway(snapshot.Ledger(), id, key, nonce)
 	case secret.Matches(m.KeyHash, key):
 		return id, nil
 	case !secret.Matches(m.NonceHash, nonce):
@@ -133,4 +140,13 @@ func (s *server) authenticateMachine(ctx context.Context, modelUUID, machine, ke
 		err = errBadLogin()
 	}
 	return id, err
+}
+
+// turnAway dismisses an agent only if its removal is on record. Any other goes
+// on trying: the fault may be the controller's.
+func turnAway(ledger state.Ledger, id identity, key, nonce string) error {
+	if ledger.Dismissed(id.model, id.machine, key, nonce) {
+		return fault.New(fault.Dismissed, "machine %s has been removed", id.machine)
+	}
+	return errBadLogin()
 }

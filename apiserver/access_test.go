@@ -122,8 +122,10 @@ func TestNonceEnrolsOneKey(t *testing.T) {
 	f := newFixture(t)
 	nonce, key := secret.New(), secret.New()
 	f.Change(func(tx state.ModelTx) error {
-		id, err := tx.AddMachine(charm.Base{})
-		return cmp.Or(err, tx.BeginStart(id, "token", secret.Hash(nonce)), tx.FinishStart("token", state.Instance{InstanceID: "i"}))
+		id, errAdd := tx.AddMachine(charm.Base{})
+		tags, err := tx.BeginStart(id, "token", secret.Hash(nonce))
+		tx.EditLedger().FinishStart(tags, state.Instance{InstanceID: "i"})
+		return cmp.Or(errAdd, err)
 	})
 	for _, tc := range []struct{ name, key, nonce, want string }{
 		{"no nonce", key, "", badLogin},

@@ -47,8 +47,12 @@ func (c *call) nextUpdate(params.None) (replica.Update, error) {
 			return replica.Update{}, err
 		}
 		update, topics, err := c.feed.Next(c.model.Snapshot())
-		if c.topics = topics; err != nil || !update.Empty() {
+		if err != nil {
+			// The agent hears why when it logs in again.
 			return update, err
+		}
+		if c.topics = topics; !update.Empty() {
+			return update, nil
 		}
 		changes.Follow(topics)
 	}

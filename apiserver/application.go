@@ -155,3 +155,18 @@ func anySet(fields map[string]any) bool {
 	}
 	return false
 }
+
+func (c *call) retryProvisioning(args params.RetryProvisioningArgs) (params.ErrorResults, error) {
+	if args.All {
+		args.Machines = nil
+		for _, machine := range c.model.Snapshot().Machines() {
+			if machine.StartFailed() {
+				args.Machines = append(args.Machines, names.Machine.Tag(machine.ID))
+			}
+		}
+	}
+	return changeEach(c, args.Machines, func(tx state.ModelTx, tag string) error {
+		id, err := names.Machine.Parse(tag)
+		return cmp.Or(err, tx.RetryProvisioning(id))
+	})
+}

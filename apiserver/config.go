@@ -3,11 +3,13 @@ package apiserver
 import (
 	"encoding/json"
 	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/modelconfig"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/version"
 	"github.com/reeve-project/reeve/internal/yamlfile"
@@ -110,11 +112,19 @@ func (c *call) modelSet(args params.ModelSetArgs) (params.None, error) {
 	if err != nil {
 		return params.None{}, err
 	}
-	return changeOnly(c, func(tx state.ModelTx) error { return tx.Configure(settings) })
+	return params.None{}, c.configureModel(settings)
 }
 
 func (c *call) modelUnset(args params.ModelUnsetArgs) (params.None, error) {
-	return changeOnly(c, func(tx state.ModelTx) error { return tx.Configure(nil, args.Keys...) })
+	return params.None{}, c.configureModel(nil, args.Keys...)
+}
+
+func (c *call) configureModel(set map[string]string, unset ...string) error {
+	_, err := changeOnly(c, func(tx state.ModelTx) error { return tx.Configure(set, unset...) })
+	if _, named := set[modelconfig.HarvestModeKey]; err == nil && (named || slices.Contains(unset, modelconfig.HarvestModeKey)) {
+		return c.awaitMarks()
+	}
+	return err
 }
 
 func settingsAsText(values map[string]any) (map[string]string, error) {

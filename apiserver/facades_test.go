@@ -120,6 +120,7 @@ func TestCallsAgreeWithJujusSchema(t *testing.T) {
 		sampleOf(params.GetApplication, `{"application":"db"}`),
 		sampleOf(params.UnsetConfigs, `{"Args":[{"application":"db","options":["port"]}]}`),
 		sampleOf(params.ResolveUnitErrors, `{"all":true}`),
+		sampleOf(params.RetryProvisioning, `{"all":true}`),
 		sampleOf(params.GetStatus, `{"patterns":null}`),
 		sampleOf(params.ModelSet, `{"config":{"automatically-retry-hooks":false}}`),
 		sampleOf(params.ModelGet, ``),

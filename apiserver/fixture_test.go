@@ -14,6 +14,7 @@ import (
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/pki"
 	"github.com/reeve-project/reeve/internal/rpc"
+	"github.com/reeve-project/reeve/provider/providertest"
 	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/state/statetest"
 	"github.com/reeve-project/reeve/worker"
@@ -48,6 +49,7 @@ func newFixture(t *testing.T) *fixture {
 	ca, err := pki.NewCA(seed.UUID)
 	statetest.Check(t, err)
 	f.config = Config{
+		Cloud: providertest.NewFake(),
 		Controller: daemonconf.Controller{
 			UUID: seed.UUID, Address: "127.0.0.1", CA: ca, Seed: daemonconf.Seed{AdminPasswordHash: seed.AdminPasswordHash},
 			Cloud: daemonconf.Cloud{Name: "local", Type: "local", Region: "here"},

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/juju/errors"
+
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/state"
@@ -21,53 +23,61 @@ func force(f params.Force, timeout *time.Duration) state.Force {
 	return state.Force{Forced: f.Force, Grace: grace}
 }
 
-// destroyEach is changeEach for the removal of tagged entities.
-func destroyEach[P, R any](c *call, items []P, f func(state.ModelTx, P) (R, error)) (params.Results[params.InfoResult[R]], error) {
+// destroyEach is changeEach for the removal of tagged entities. f reports
+// whether its item was a dry run, whose effect is then thrown away.
+func destroyEach[P, R any](c *call, items []P, f func(state.ModelTx, P, *R) (dry bool, err error)) (params.Results[params.InfoResult[R]], error) {
+	const undo = errors.ConstError("only a dry run")
 	return change(c, func(tx state.ModelTx) (params.Results[params.InfoResult[R]], error) {
 		results := make([]params.InfoResult[R], len(items))
 		for i, item := range items {
-			results[i].Error = params.NewError(tx.Try(func(tx state.ModelTx) error {
-				info, err := f(tx, item)
-				if err == nil {
-					results[i].Info = &info
+			var info R
+			err := tx.Try(func(tx state.ModelTx) error {
+				dry, err := f(tx, item, &info)
+				if dry && err == nil {
+					return undo
 				}
 				return err
-			}))
+			})
+			if err == nil || errors.Is(err, undo) {
+				results[i].Info = &info
+			} else {
+				results[i].Error = params.NewError(err)
+			}
 		}
 		return params.Results[params.InfoResult[R]]{Results: results}, nil
 	})
 }
 
 func (c *call) destroyUnits(args params.DestroyUnitsArgs) (params.Results[params.InfoResult[params.None]], error) {
-	return destroyEach(c, args.Units, func(tx state.ModelTx, a params.DestroyUnitArgs) (info params.None, err error) {
+	return destroyEach(c, args.Units, func(tx state.ModelTx, a params.DestroyUnitArgs, _ *params.None) (bool, error) {
 		name, err := names.Unit.Parse(a.UnitTag)
-		if err := cmp.Or(err, refuse("dry runs", a.DryRun)); err != nil {
-			return info, err
-		}
-		return info, tx.DestroyUnit(name, force(a.Force, nil))
+		return a.DryRun, cmp.Or(err, tx.DestroyUnit(name, force(a.Force, nil)))
 	})
 }
 
 func (c *call) destroyApplications(args params.DestroyApplicationsArgs) (params.Results[params.InfoResult[params.Destroyed]], error) {
-	return destroyEach(c, args.Applications, func(tx state.ModelTx, a params.DestroyApplicationArgs) (info params.Destroyed, err error) {
+	return destroyEach(c, args.Applications, func(tx state.ModelTx, a params.DestroyApplicationArgs, info *params.Destroyed) (bool, error) {
 		name, err := names.Application.Parse(a.ApplicationTag)
-		if err := cmp.Or(err, refuse("dry runs", a.DryRun)); err != nil {
-			return info, err
-		}
 		info.DestroyedUnits = unitTags(tx.UnitsOf(name))
-		return info, tx.DestroyApplication(name, force(a.Force, nil))
+		return a.DryRun, cmp.Or(err, tx.DestroyApplication(name, force(a.Force, nil)))
 	})
 }
 
 func (c *call) destroyMachines(args params.DestroyMachinesArgs) (params.Results[params.InfoResult[params.Destroyed]], error) {
-	return destroyEach(c, args.MachineTags, func(tx state.ModelTx, tag string) (info params.Destroyed, err error) {
+	return destroyEach(c, args.MachineTags, func(tx state.ModelTx, tag string, info *params.Destroyed) (bool, error) {
 		id, err := names.Machine.Parse(tag)
-		if err := cmp.Or(err, refuse("dry runs", args.DryRun), refuse("keep-instance", args.Keep)); err != nil {
-			return info, err
-		}
-		info = params.Destroyed{MachineID: id, DestroyedUnits: unitTags(tx.UnitsOn(id))}
-		return info, tx.DestroyMachine(id, force(args.Force, nil))
+		*info = params.Destroyed{MachineID: id, DestroyedUnits: unitTags(tx.UnitsOn(id))}
+		return args.DryRun, cmp.Or(err, removeMachine(tx, id, force(args.Force, nil), args.Keep))
 	})
+}
+
+func removeMachine(tx state.ModelTx, id string, how state.Force, keep bool) error {
+	if keep {
+		if err := tx.KeepInstance(id); err != nil {
+			return err
+		}
+	}
+	return tx.DestroyMachine(id, how)
 }
 
 func unitTags(units []state.Unit) []params.Entity {
@@ -79,20 +89,22 @@ func unitTags(units []state.Unit) []params.Entity {
 }
 
 func (c *call) destroyRelation(args params.DestroyRelationArgs) (params.None, error) {
-	return changeOnly(c, func(tx state.ModelTx) error {
-		id := args.RelationID
-		if len(args.Endpoints) > 0 {
-			if err := twoEndpoints(args.Endpoints); err != nil {
-				return err
-			}
-			r, err := tx.FindRelation(args.Endpoints[0], args.Endpoints[1])
-			if err != nil {
-				return err
-			}
-			id = r.ID
+	return changeOnly(c, func(tx state.ModelTx) error { return removeRelation(tx, args) })
+}
+
+func removeRelation(tx state.ModelTx, args params.DestroyRelationArgs) error {
+	id := args.RelationID
+	if len(args.Endpoints) > 0 {
+		if err := twoEndpoints(args.Endpoints); err != nil {
+			return err
 		}
-		return tx.DestroyRelation(id, force(args.Force, nil))
-	})
+		r, err := tx.FindRelation(args.Endpoints[0], args.Endpoints[1])
+		if err != nil {
+			return err
+		}
+		id = r.ID
+	}
+	return tx.DestroyRelation(id, force(args.Force, nil))
 }
 
 func (c *call) destroyModels(args params.DestroyModelsArgs) (params.ErrorResults, error) {

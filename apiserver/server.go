@@ -22,6 +22,7 @@ import (
 	"github.com/juju/loggo"
 
 	"github.com/reeve-project/reeve/internal/daemonconf"
+	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/worker"
 )
 
@@ -29,6 +30,8 @@ import (
 type Config struct {
 	Controller daemonconf.Controller
 	Sources    *Sources
+	// Cloud is only ever asked for its list of instances.
+	Cloud provider.Provider
 	// SpoolDir holds uploads while they are checked.
 	SpoolDir string
 	// Report describes the controller's workers.

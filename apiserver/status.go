@@ -120,7 +120,7 @@ func (v statusView) application(app state.Application) (params.ApplicationStatus
 
 func (v statusView) machine(m state.Machine) params.MachineStatus {
 	status := params.MachineStatus{
-		ID: m.ID, AgentStatus: ofAgent(m.AgentStatus(v.agents), m.Life), InstanceStatus: detailed(m.InstanceStatus()),
+		ID: m.ID, AgentStatus: ofAgent(m.AgentStatus(v.agents), m.Life), InstanceStatus: detailed(v.model.InstanceStatus(m)),
 		ModificationStatus: params.DetailedStatus{Status: "idle", Since: m.Since},
 		InstanceID:         "pending", Hostname: m.Hostname, Base: params.Base(m.Base), Hardware: m.Hardware,
 		Jobs: []string{"JobHostUnits"}, HasVote: m.IsController, WantsVote: m.IsController,

@@ -128,10 +128,13 @@ func (s *server) removalBlockers(controller state.Controller, uuid string) ([]st
 
 func summarize(busy []state.Busy) params.Activity {
 	rank := func(b state.Busy) int {
-		if b.Failed {
+		switch {
+		case b.Failed:
 			return 0
+		case b.Remedy != "":
+			return 1
 		}
-		return 1
+		return 2
 	}
 	slices.SortStableFunc(busy, func(a, b state.Busy) int { return cmp.Compare(rank(a), rank(b)) })
 	activity := params.Activity{Done: len(busy) == 0, Total: len(busy)}

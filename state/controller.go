@@ -58,6 +58,8 @@ type ModelEntry struct {
 	UUID  string `json:"uuid"`
 	Name  string `json:"name"`
 	Owner string `json:"owner"`
+	// Controller is its controller's UUID.
+	Controller string `json:"controller"`
 	Lifecycle
 	Since time.Time `json:"since"`
 	// Config is what the model's scope starts with.
@@ -67,7 +69,10 @@ type ModelEntry struct {
 }
 
 func (m ModelEntry) key() string       { return "model-entry/" + m.UUID }
-func (m ModelEntry) indexes() []string { return []string{"model-by-name/" + m.Owner + "/" + m.Name} }
+func (m ModelEntry) indexes() []string { return []string{"model-by-name/" + m.Label()} }
+
+// Label names the model for people: "admin/shop".
+func (m ModelEntry) Label() string { return m.Owner + "/" + m.Name }
 
 // Gone reports whether only the purge of the model's scope remains. The
 // controller's own model stays, even when dead, for as long as the controller.
@@ -132,7 +137,7 @@ func (c Controller) Models() []ModelEntry { return list[ModelEntry](c.s, "model-
 
 // AddModel lists a new model.
 func (tx ControllerTx) AddModel(uuid, name, owner string, settings map[string]string) (ModelEntry, error) {
-	entry := ModelEntry{UUID: uuid, Name: name, Owner: owner, Lifecycle: Lifecycle{Life: Alive}, Since: tx.t.now}
+	entry := ModelEntry{UUID: uuid, Name: name, Owner: owner, Controller: tx.Info().UUID, Lifecycle: Lifecycle{Life: Alive}, Since: tx.t.now}
 	if tx.Info().Dying {
 		return entry, fault.New(errors.NotValid, "cannot add a model: the controller is being destroyed")
 	}
@@ -197,14 +202,6 @@ func (tx ControllerTx) Destroy(withModels bool, force Force) error {
 	info.Dying = true
 	tx.t.put(info)
 	return nil
-}
-
-// ModelEmptied records that nothing is left in a dying model.
-func (tx ControllerTx) ModelEmptied(uuid string) {
-	if entry, err := tx.Model(uuid); err == nil && entry.Life == Dying {
-		entry.Life = Dead
-		tx.t.put(entry)
-	}
 }
 
 // RemoveModel drops the entry of a dead model whose scope has been purged.

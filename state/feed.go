@@ -1,6 +1,9 @@
 package state
 
 import (
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/replica"
 )
@@ -21,11 +24,11 @@ type Feed struct {
 func NewFeed(machine string) *Feed { return &Feed{machine: machine} }
 
 // Next returns what has changed since the last call, and the topics to watch
-// for the next change.
+// for the next change. It fails with errors.NotFound once the machine needs no agent.
 func (f *Feed) Next(m Model) (replica.Update, []Topic, error) {
-	machine, err := m.Machine(f.machine)
-	if err != nil {
-		return replica.Update{}, nil, err
+	machine, _ := m.Machine(f.machine)
+	if !m.NeedsAgent(machine) {
+		return replica.Update{}, nil, fault.New(errors.NotFound, "machine %s has been removed", f.machine)
 	}
 	d := delta{m: m, old: f.sent, sent: map[Topic]int64{Topic(unitsOn(f.machine)): 0}, Update: replica.Update{
 		Units:        map[string]*replica.Unit{},

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/juju/errors"
 
@@ -208,7 +209,8 @@ func emptyModel(t *testing.T, m *statetest.Model, force state.Force) {
 	m.Change(statetest.Reap)
 	m.Reload()
 	equal(t, "records left over", leftovers(m.Snapshot()), nil)
-	equal(t, "emptied", m.Snapshot().Emptied(), true)
+	emptied, _ := m.Snapshot().Emptied(time.Now())
+	equal(t, "emptied", emptied, true)
 }
 
 func TestABagTravelsAloneAndOnlyToItsReaders(t *testing.T) {

@@ -84,7 +84,7 @@ func updateStatus(tx tx, unit string, outcome hook.Outcome, writes ...hook.Write
 // leftovers lists the keys that should not outlive applications and machines.
 func leftovers(m state.Model) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.Dump())), func(key string) bool {
-		return key == "model" || strings.HasPrefix(key, "sequence/") || strings.HasPrefix(key, "charm/")
+		return key == "model" || key == "survey" || strings.HasPrefix(key, "sequence/") || strings.HasPrefix(key, "charm/")
 	})
 }
 

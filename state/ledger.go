@@ -1,134 +1,148 @@
 package state
 
 import (
+	"context"
 	"time"
 
-	"github.com/juju/errors"
-
-	"github.com/reeve-project/reeve/internal/fault"
-)
-
-// ResourceState is what has been decided about a cloud resource.
-type ResourceState string
-
-// The states of a resource.
-const (
-	// Starting means that the cloud may have been asked for it.
-	Starting ResourceState = "starting"
-	InUse    ResourceState = "in-use"
-	// Doomed is final, so a stale controller can only finish what was decided.
-	Doomed ResourceState = "doomed"
+	"github.com/reeve-project/reeve/internal/harvest"
+	"github.com/reeve-project/reeve/internal/secret"
 )
 
 // Resource is a ledger entry: Reeve's proof that something in the cloud is its
-// own. It is written before the cloud is called, and the resource carries its
-// token.
+// own, and what has been decided about it. An entry is written before the cloud
+// is called, and the instance carries its token. A cloud may use an id again,
+// so only token and id together name an instance.
 type Resource struct {
-	Token   string        `json:"token"`
-	Model   string        `json:"model"`
-	Machine string        `json:"machine"`
-	State   ResourceState `json:"state"`
-	// InstanceID is empty until the cloud has named the resource.
+	Model      string `json:"model"`
+	ModelName  string `json:"model-name"`
+	Machine    string `json:"machine"`
+	Token      string `json:"token"`
 	InstanceID string `json:"instance-id,omitempty"`
-	// DoomedAt is when it was doomed.
-	DoomedAt time.Time `json:"doomed-at,omitzero"`
+	// Found is set if a survey made the entry, and not a start.
+	Found        bool `json:"found,omitempty"`
+	IsController bool `json:"is-controller,omitempty"`
+
+	State  harvest.State `json:"state"`
+	Reason string        `json:"reason,omitempty"`
+	// These two are as in harvest.Case.
+	KeepAsked bool `json:"keep-asked,omitempty"`
+	Released  bool `json:"released,omitempty"`
+	// Mode is the model's last, once the model has gone.
+	Mode harvest.Mode `json:"mode,omitempty"`
+
+	// Open means that the end of its start is not recorded.
+	Open bool `json:"open,omitempty"`
+	// SweepUntil is how long a start that yielded no id may yet land.
+	SweepUntil time.Time `json:"sweep-until,omitzero"`
+
+	// These are what the cloud last said. Trouble is its error.
+	Marks   harvest.Marks `json:"marks,omitzero"`
+	Missing bool          `json:"missing,omitempty"`
+	Trouble string        `json:"trouble,omitempty"`
+
+	// These let the agent of a removed machine be told so.
+	KeyHash   string `json:"key-hash,omitempty"`
+	NonceHash string `json:"nonce-hash,omitempty"`
 }
 
-func (r Resource) key() string { return string(Ledger) + r.Token }
+// Key is unique to the entry.
+func (r Resource) Key() string { return r.key() }
 
-// Resource looks an entry up by its token.
-func (m Model) Resource(token string) (Resource, bool) {
-	return get[Resource](m.s, Resource{Token: token}.key())
+func (r Resource) key() string {
+	key := resourcesOf(r.Model) + r.Token
+	if r.Found {
+		key += "@" + r.InstanceID
+	}
+	return key
 }
 
-// Resources lists the model's ledger.
-func (m Model) Resources() []Resource { return list[Resource](m.s, string(Ledger)) }
+func resourcesOf(model string) string { return string(Resources) + model + "/" }
 
-// Resources lists the entries that models have handed over.
-func (c Controller) Resources() []Resource { return list[Resource](c.s, string(Ledger)) }
+// Ledger is a scope's entries. A model's are handed to the controller's scope
+// when the model goes, and are looked after there by the same rules.
+type Ledger struct{ s *snapshot }
 
-// BeginStart records the intent to start a machine's instance.
-func (tx ModelTx) BeginStart(id, token, nonceHash string) error {
-	m, err := tx.Machine(id)
-	if err != nil {
-		return err
-	}
-	if m.Life != Alive || m.Token != "" {
-		return fault.New(errors.NotFound, "machine %s needs no instance", id)
-	}
-	m.Token, m.NonceHash = token, nonceHash
-	tx.t.put(m)
-	tx.t.put(Resource{Token: token, Model: tx.Info().UUID, Machine: id, State: Starting})
-	return nil
+// LedgerTx is a change to a ledger. It reads its own writes.
+type LedgerTx struct {
+	Ledger
+	t *txn
 }
 
-// FinishStart records the instance that an attempt yielded.
-func (tx ModelTx) FinishStart(token string, instance Instance) error {
-	r, m, err := tx.attempt(token)
-	if err != nil {
-		return err
-	}
-	r.State, r.InstanceID = InUse, instance.InstanceID
-	m.Instance, m.Trouble, m.Since = instance, "", tx.t.now
-	tx.t.put(r)
-	tx.t.put(m)
-	return nil
+func editLedger(t *txn) LedgerTx { return LedgerTx{Ledger{t.snapshot}, t} }
+
+// Ledger returns the scope's ledger as last stored.
+func (s *Scope[S, T]) Ledger() Ledger { return Ledger{s.current.Load()} }
+
+// ChangeLedger is Change for the ledger alone. It does nothing to one that is closed.
+func (s *Scope[S, T]) ChangeLedger(ctx context.Context, f func(LedgerTx) error) error {
+	return s.change(ctx, func(t *txn) error {
+		if tx := editLedger(t); !tx.Closed() {
+			return f(tx)
+		}
+		return nil
+	})
 }
 
-// AbandonStart dooms whatever an attempt has made or may yet make. cause is
-// empty if the attempt was only cut short, which does not count as a failure.
-func (tx ModelTx) AbandonStart(token, cause string, giveUp bool) error {
-	r, m, err := tx.attempt(token)
-	if err != nil {
-		return err
+// Ledger returns the model's ledger.
+func (m Model) Ledger() Ledger { return Ledger(m) }
+
+// EditLedger returns the part of the change that concerns the ledger.
+func (tx ModelTx) EditLedger() LedgerTx { return editLedger(tx.t) }
+
+// model returns the record of the ledger's model, unless it is the controller's ledger.
+func (l Ledger) model() (ModelInfo, bool) { return get[ModelInfo](l.s, ModelInfo{}.key()) }
+
+// Controller returns the UUID of the controller whose instances these are.
+func (l Ledger) Controller() string {
+	if info, ok := l.model(); ok {
+		return info.Controller
 	}
-	tx.doom(r)
-	m.Token, m.NonceHash = "", ""
-	if cause != "" {
-		m.Attempts, m.Trouble, m.GaveUp, m.Since = m.Attempts+1, clip(cause, maxMessageSize), giveUp, tx.t.now
-	}
-	tx.t.put(m)
-	return nil
+	return Controller(l).Info().UUID
 }
 
-func (m Model) attempt(token string) (Resource, Machine, error) {
-	r, _ := m.Resource(token)
-	if r.State != Starting {
-		return r, Machine{}, fault.New(errors.NotFound, "no start is under way with token %s", token)
-	}
-	machine, err := m.Machine(r.Machine)
-	return r, machine, err
+// Closed reports whether the entries have been, or are about to be, handed over.
+func (l Ledger) Closed() bool {
+	info, _ := l.model()
+	return info.Life == Dead
 }
 
-func (tx ModelTx) doom(r Resource) {
-	r.State, r.DoomedAt = Doomed, tx.t.now
-	tx.t.put(r)
+// covers reports whether a model's instances are this ledger's to look after.
+func (l Ledger) covers(model string) bool {
+	if info, ok := l.model(); ok {
+		return model == info.UUID
+	}
+	entry, err := Controller(l).Model(model)
+	return model != "" && (err != nil || entry.Life == Dead)
 }
 
-// NoteTrouble shows in a machine's status why its instance is still there.
-func (tx ModelTx) NoteTrouble(token, cause string) {
-	r, _ := tx.Resource(token)
-	if m, _ := tx.Machine(r.Machine); m.Token == token && m.Trouble != clip(cause, maxMessageSize) {
-		m.Trouble = clip(cause, maxMessageSize)
-		tx.t.put(m)
+// Resources lists the entries.
+func (l Ledger) Resources() []Resource { return list[Resource](l.s, string(Resources)) }
+
+// Resource returns an entry as it is now, if it is still there.
+func (l Ledger) Resource(r Resource) (Resource, bool) { return get[Resource](l.s, r.key()) }
+
+// entryOf returns the entry of a live instance.
+func (l Ledger) entryOf(id string, tags harvest.Tags) (Resource, bool) {
+	for _, found := range []bool{false, true} {
+		if r, ok := l.Resource(Resource{Model: tags.Model, Token: tags.Token, InstanceID: id, Found: found}); ok && r.InstanceID == id {
+			return r, true
+		}
 	}
+	return Resource{}, false
 }
 
-// Forget drops a doomed entry whose resource has gone, or has been handed
-// over. With it goes the dead machine that was waiting for that.
-func (tx ModelTx) Forget(token string) {
-	r, _ := tx.Resource(token)
-	if r.State != Doomed {
-		return
-	}
-	tx.t.remove(r.key())
-	if m, err := tx.Machine(r.Machine); err == nil && m.Token == token {
-		tx.t.remove(m.key())
-	}
+// ResourceOf returns the entry of a machine's instance, or of its start.
+func (m Model) ResourceOf(machine Machine) (Resource, bool) {
+	return m.Ledger().Resource(Resource{Model: m.Info().UUID, Token: machine.Token})
 }
 
-// Adopt takes over a model's doomed entry, so that it outlives the model.
-func (tx ControllerTx) Adopt(r Resource) { tx.t.put(r) }
-
-// Forget drops an entry that was handed over.
-func (tx ControllerTx) Forget(token string) { tx.t.remove(Resource{Token: token}.key()) }
+// Dismissed reports whether the ledger records the removal of the machine whose
+// agent has that key, or that nonce.
+func (l Ledger) Dismissed(model, machine, key, nonce string) bool {
+	for r := range scan[Resource](l.s, resourcesOf(model), "") {
+		if r.Machine == machine && (secret.Matches(r.KeyHash, key) || secret.Matches(r.NonceHash, nonce)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/secret"
 )
@@ -26,7 +28,7 @@ type Machine struct {
 	// under way to start one.
 	Token string `json:"token,omitempty"`
 	Instance
-	// Attempts counts the starts that failed, and Trouble is the latest cloud
+	// Attempts counts the starts that failed, and Trouble is the latest one's
 	// error. GaveUp means that no more starts will be tried.
 	Attempts int    `json:"attempts,omitempty"`
 	Trouble  string `json:"trouble,omitempty"`
@@ -49,8 +51,23 @@ type Instance struct {
 
 func (m Machine) key() string { return string(Machines) + m.ID }
 
+func (m Machine) indexes() []string {
+	if !m.unstarted() {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s%10s", UnstartedMachines, m.ID)}
+}
+
+func (m Machine) unstarted() bool { return m.Life == Alive && m.Token == "" && !m.GaveUp }
+
 // Enrolled reports whether an agent has ever run on the machine.
 func (m Machine) Enrolled() bool { return m.KeyHash != "" }
+
+// NeedsAgent is false of a machine that is not there, or whose instance is kept.
+func (m Model) NeedsAgent(machine Machine) bool {
+	r, ok := m.ResourceOf(machine)
+	return ok && r.State != harvest.Kept
+}
 
 // Machine looks a machine up.
 func (m Model) Machine(id string) (Machine, error) { return find(m.s, Machine{ID: id}, "machine", id) }
@@ -82,7 +99,7 @@ func (tx ModelTx) addControllerMachine(host Host) {
 	m := tx.newMachine(base)
 	m.IsController, m.Token, m.Instance = true, host.Token, host.Instance
 	tx.t.put(m)
-	tx.t.put(Resource{Token: m.Token, Model: tx.Info().UUID, Machine: m.ID, InstanceID: m.InstanceID, State: InUse})
+	tx.t.put(tx.newResource(m))
 }
 
 // Enrol stores the key that a new machine's agent made for itself. The nonce

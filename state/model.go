@@ -27,13 +27,19 @@ func (tx ModelTx) Try(f func(ModelTx) error) error {
 
 // ModelInfo is a model's own record.
 type ModelInfo struct {
-	UUID string `json:"uuid"`
-	Name string `json:"name"`
+	UUID  string `json:"uuid"`
+	Name  string `json:"name"`
+	Owner string `json:"owner"`
+	// Controller is its controller's UUID.
+	Controller string `json:"controller"`
 	Lifecycle
 	Config modelconfig.Config `json:"config,omitempty"`
 }
 
 func (ModelInfo) key() string { return string(TheModel) }
+
+// Label names the model for people: "admin/shop".
+func (m ModelInfo) Label() string { return m.Owner + "/" + m.Name }
 
 // OpenModel loads a model's scope, making it if it is new, and returns it with
 // its writer.
@@ -41,7 +47,10 @@ func OpenModel(ctx context.Context, lease *Lease, entry ModelEntry) (worker.Work
 	read := func(s *snapshot) Model { return Model{s} }
 	return openScope(ctx, lease, entry.UUID, read, editModel, func(tx ModelTx) error {
 		if tx.Info().UUID == "" {
-			tx.t.put(ModelInfo{UUID: entry.UUID, Name: entry.Name, Lifecycle: Lifecycle{Life: Alive}, Config: entry.Config})
+			tx.t.put(ModelInfo{
+				UUID: entry.UUID, Name: entry.Name, Owner: entry.Owner, Controller: entry.Controller,
+				Lifecycle: Lifecycle{Life: Alive}, Config: entry.Config,
+			})
 			if entry.Host != nil {
 				tx.addControllerMachine(*entry.Host)
 			}
@@ -59,10 +68,15 @@ func (m Model) Info() ModelInfo {
 // Configure sets some of the model's settings, and resets others.
 func (tx ModelTx) Configure(set map[string]string, unset ...string) (err error) {
 	info := tx.Info()
-	if info.Config, err = info.Config.With(set, unset...); err == nil {
-		tx.t.put(info)
+	mode := info.Config.HarvestMode()
+	if info.Config, err = info.Config.With(set, unset...); err != nil {
+		return err
 	}
-	return err
+	tx.t.put(info)
+	if info.Config.HarvestMode() != mode {
+		tx.EditLedger().wantSurvey()
+	}
+	return nil
 }
 
 func (m Model) mustLive() error { return m.Info().mustLive("model", m.Info().Name) }

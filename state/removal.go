@@ -6,6 +6,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/harvest"
 )
 
 // Removal flows down from the entity that was named to its units and
@@ -33,10 +34,15 @@ func (tx ModelTx) destroyUnit(unit Unit, forceAt time.Time) {
 	}
 }
 
-// unitOverdue also holds for a forced unit whose hook has failed, as waiting
-// would not mend that.
+// unitOverdue also holds for a forced unit whose hook has failed or whose
+// instance has vanished, as waiting would not mend that.
 func (m Model) unitOverdue(unit Unit, now time.Time) bool {
-	return unit.Overdue(now) || !unit.ForceAt.IsZero() && m.Progress(unit.Name).Failures > 0
+	if unit.ForceAt.IsZero() {
+		return false
+	}
+	machine, _ := m.Machine(unit.Machine)
+	r, _ := m.ResourceOf(machine)
+	return unit.Overdue(now) || m.Progress(unit.Name).Failures > 0 || r.Missing
 }
 
 func (tx ModelTx) removeUnit(unit Unit) {
@@ -149,22 +155,42 @@ func (tx ModelTx) destroyMachine(machine Machine, forceAt time.Time) {
 	for _, unit := range units {
 		tx.destroyUnit(unit, forceAt)
 	}
-	if len(units) == 0 && machine.Life != Dead {
+	if len(units) == 0 {
 		tx.retire(machine)
 	}
 }
 
-// retire dooms the instance of a machine that has no units left. The record
-// goes last, once the provisioner has seen the instance go.
+// retire decides the fate of the instance of a machine that has no units left.
+// The record stays until the cloud has seen to that, unless it is forced out.
 func (tx ModelTx) retire(machine Machine) {
-	r, ok := tx.Resource(machine.Token)
-	if !ok {
-		tx.t.remove(machine.key())
-		return
+	ledger := tx.EditLedger()
+	r, started := tx.ResourceOf(machine)
+	if machine.Life != Dead {
+		machine.Life, machine.Since = Dead, tx.t.now
+		r.KeyHash, r.NonceHash, machine.NonceHash = machine.KeyHash, machine.NonceHash, ""
+		ledger.wantSurvey()
 	}
-	tx.doom(r)
-	machine.Life, machine.Since, machine.NonceHash = Dead, tx.t.now, ""
-	tx.t.put(machine)
+	if tx.t.put(machine); !started || !machine.ForceAt.IsZero() {
+		tx.t.remove(machine.key())
+	}
+	if started {
+		ledger.update(ledger.discard(r))
+	}
+}
+
+// KeepInstance asks that a machine's instance outlive it, whatever the harvest mode.
+func (tx ModelTx) KeepInstance(id string) error {
+	machine, err := tx.Machine(id)
+	r, started := tx.ResourceOf(machine)
+	switch {
+	case err != nil || !started:
+		return err
+	case r.State == harvest.Doomed:
+		return fault.New(errors.NotValid, "cannot keep the instance of machine %s: its destruction has begun, and cannot be called off", id)
+	}
+	r.KeepAsked = true
+	tx.EditLedger().update(r)
+	return nil
 }
 
 // Behind reports whether a model's entry asks for a removal, or a harsher one,
@@ -183,6 +209,7 @@ func (tx ModelTx) Destroy(entry ModelEntry) {
 	info := tx.Info()
 	info.destroy(entry.ForceAt)
 	tx.t.put(info)
+	tx.EditLedger().wantSurvey()
 	for _, app := range tx.Applications() {
 		tx.destroyApplication(app, info.ForceAt)
 	}
@@ -191,19 +218,6 @@ func (tx ModelTx) Destroy(entry ModelEntry) {
 			tx.destroyMachine(machine, info.ForceAt)
 		}
 	}
-}
-
-// Emptied reports whether a dying model has nothing left to remove.
-func (m Model) Emptied() bool {
-	if m.Info().Life == Alive || m.s.has("application/") {
-		return false
-	}
-	for r := range scan[Resource](m.s, string(Ledger), "") {
-		if machine, _ := m.Machine(r.Machine); !machine.IsController {
-			return false
-		}
-	}
-	return true
 }
 
 // NextDeadline returns when ForceOverdue will next have work, if ever.

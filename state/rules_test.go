@@ -282,7 +282,8 @@ const errUndo = errors.ConstError("undo")
 func TestTheListOfModelsKeepsItsRules(t *testing.T) {
 	t.Parallel()
 	c := statetest.NewController(t)
-	uuid := c.AddModel(t, "test").Entry.UUID
+	model := c.AddModel(t, "test")
+	uuid := model.Entry.UUID
 	add := func(name, owner string, settings map[string]string) func(state.ControllerTx) error {
 		return func(tx state.ControllerTx) error { return errOf(tx.AddModel("new", name, owner, settings)) }
 	}
@@ -297,8 +298,8 @@ func TestTheListOfModelsKeepsItsRules(t *testing.T) {
 		{"a bad setting", add("new", "admin", map[string]string{"leadership-grace": "soon"}), errors.NotValid},
 		{"the controller's own model", func(tx state.ControllerTx) error { return tx.DestroyModel(c.Seed.ModelUUID, forced) }, errors.NotValid},
 		{"a controller with models", func(tx state.ControllerTx) error { return tx.Destroy(false, forced) }, fault.HasModels},
-		{"a live model is neither emptied nor removed", func(tx state.ControllerTx) error {
-			tx.ModelEmptied(uuid)
+		{"a live model is neither closed nor removed", func(tx state.ControllerTx) error {
+			tx.ModelClosed(model.Snapshot())
 			tx.RemoveModel(uuid)
 			return add("test", "admin", nil)(tx)
 		}, errors.AlreadyExists},

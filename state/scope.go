@@ -101,7 +101,11 @@ func (s *Scope[S, T]) Check() error {
 // effect. A change whose context has ended when its turn comes is dropped, so
 // an abandoned change never overtakes one that was sent afterwards.
 func (s *Scope[S, T]) Change(ctx context.Context, f func(T) error) error {
-	c := &change{ctx: ctx, apply: func(t *txn) error { return f(s.edit(t)) }, answer: make(chan error, 1)}
+	return s.change(ctx, func(t *txn) error { return f(s.edit(t)) })
+}
+
+func (s *Scope[S, T]) change(ctx context.Context, apply func(*txn) error) error {
+	c := &change{ctx: ctx, apply: apply, answer: make(chan error, 1)}
 	select {
 	case s.changes <- c:
 		// The writer always answers, and f must not outlive this call.

@@ -13,8 +13,9 @@ type Busy struct {
 	// Entity reads as "unit db/0".
 	Entity string
 	Reason string
-	// Failed means that it needs the operator.
+	// Failed means that it will not clear without the operator.
 	Failed bool
+	// Remedy says which command clears it, if any does.
 	Remedy string
 }
 
@@ -35,15 +36,15 @@ func (g Goal) covers(app string) bool {
 // all that has failed. If it is empty, nothing will stir but update-status.
 func (m Model) Unsettled(goal Goal, agents Agents) []Busy {
 	var busy []Busy
-	note := func(kind, name, reason string, failed bool) {
-		if reason != "" {
-			busy = append(busy, Busy{Entity: kind + " " + name, Reason: reason, Failed: failed})
+	note := func(b Busy) {
+		if b.Reason != "" {
+			busy = append(busy, b)
 		}
 	}
 	for _, machine := range m.Machines() {
 		covered := func(u Unit) bool { return goal.covers(u.Application()) }
 		if len(goal.Applications) == 0 || slices.ContainsFunc(m.UnitsOn(machine.ID), covered) {
-			note("machine", machine.ID, machine.busy(agents), machine.GaveUp)
+			note(m.machineBusy(machine, agents))
 		}
 	}
 	for _, app := range m.Applications() {
@@ -52,106 +53,121 @@ func (m Model) Unsettled(goal Goal, agents Agents) []Busy {
 		}
 		units := m.UnitsOf(app.Name)
 		for _, unit := range units {
-			reason, failed := m.unitBusy(unit, goal, agents)
-			note("unit", unit.Name, reason, failed)
+			note(m.unitBusy(unit, goal, agents))
 		}
-		note("application", app.Name, m.applicationBusy(app, units), false)
+		note(m.applicationBusy(app, units))
 	}
 	for _, r := range m.Relations() {
 		if slices.ContainsFunc(r.Sides, func(s hook.Side) bool { return goal.covers(s.Application) }) {
-			reason, failed := m.relationBusy(r, goal, agents)
-			note("relation", strconv.Quote(r.String()), reason, failed)
+			note(m.relationBusy(r, goal, agents))
+		}
+	}
+	for _, b := range m.cloudBusy() {
+		// What was forced out must not hold up the rest of the model after all.
+		if m.Info().Life != Alive || len(goal.Applications) == 0 && b.Remedy == "" {
+			note(b)
 		}
 	}
 	return busy
 }
 
-func (m Machine) busy(agents Agents) string {
-	switch {
-	case m.GaveUp:
-		return fmt.Sprintf("cannot start an instance: %s; remove it with `reeve remove-machine %s --force`", m.Trouble, m.ID)
-	case m.Life == Dead && m.Trouble != "":
-		return "cannot destroy its instance yet: " + m.Trouble
-	case m.Life == Dead:
-		return "destroying its instance"
-	case m.Trouble != "":
-		return m.InstanceStatus().Message
-	case m.InstanceID == "":
-		return "waiting for an instance"
-	case m.IsController || agents.Connected(m.ID):
-		return ""
-	case m.Boot == "":
-		return "waiting for its agent to start"
+func (m Model) machineBusy(machine Machine, agents Agents) Busy {
+	b := Busy{Entity: "machine " + machine.ID}
+	r, _ := m.ResourceOf(machine)
+	switch survey := m.Ledger().Survey(); {
+	case machine.Life == Dead:
+		return m.choreBusy(b.Entity, "its instance", r)
+	case machine.GaveUp:
+		b.Reason, b.Failed = "cannot start an instance: "+machine.Trouble, true
+		b.Remedy = "mend the cause, then run " + m.command("retry-provisioning %s", machine.ID)
+	case machine.InstanceID == "" && survey.Rejected:
+		b.Reason, b.Remedy = survey.Trouble, m.cloudRemedy("")
+	case machine.Trouble != "":
+		b.Reason = m.InstanceStatus(machine).Message
+	case machine.InstanceID == "":
+		b.Reason = "waiting for an instance"
+	case machine.IsController || agents.Connected(machine.ID):
+	case r.Missing:
+		b.Reason, b.Failed, b.Remedy = m.InstanceStatus(machine).Message, machine.ForceAt.IsZero(), "run "+m.forceOut(machine.ID)
+	case machine.Boot == "":
+		b.Reason = "waiting for its agent to start"
+	default:
+		// Without the agent, nobody can say that no hook is running.
+		b.Reason, b.Remedy = "its agent is not connected", "bring the machine back, or run "+m.forceOut(machine.ID)
 	}
-	// Without the agent, nobody can say that no hook is running.
-	return "its agent is not connected"
+	return b
 }
 
-func (m Model) unitBusy(unit Unit, goal Goal, agents Agents) (reason string, failed bool) {
-	p := m.Progress(unit.Name)
+func (m Model) unitBusy(unit Unit, goal Goal, agents Agents) Busy {
+	b, p := Busy{Entity: "unit " + unit.Name}, m.Progress(unit.Name)
 	// A forced removal is about to get past the failure by itself.
 	if p.Failures > 0 && unit.Resolution == "" && unit.ForceAt.IsZero() {
-		if goal.Status == "error" {
-			return "", false
+		if goal.Status != "error" {
+			b.Reason, b.Failed = fmt.Sprintf("hook failed: %q", p.Failed.Name()), true
+			b.Remedy = fmt.Sprintf("see %s, then run %s", m.command("debug-log -i %s", unit.Name), m.command("resolved %s", unit.Name))
 		}
-		return fmt.Sprintf("hook failed: %q; see `reeve debug-log -i %s`, then run `reeve resolved %[2]s`", p.Failed.Name(), unit.Name), true
+		return b
 	}
 	if !agents.Connected(unit.Machine) {
-		return "waiting for machine " + unit.Machine, false
+		b.Reason = "waiting for machine " + unit.Machine
+	} else if h, ok := m.running(unit, agents); ok {
+		b.Reason = "running " + h.Name() + " hook"
+	} else if run, ok := hook.Next(p, m.view(unit)); ok {
+		b.Reason = describeOwed(run)
+	} else if unit.Life != Alive {
+		b.Reason = "being removed"
+	} else if s := m.WorkloadStatus(unit, agents); goal.Status != "" && s.Value != goal.Status {
+		b.Reason = fmt.Sprintf("status is %s (%q), not %s", s.Value, s.Message, goal.Status)
 	}
-	if h, ok := m.running(unit, agents); ok {
-		return "running " + h.Name() + " hook", false
-	}
-	if run, ok := hook.Next(p, m.view(unit)); ok {
-		return describeOwed(run), false
-	}
-	if unit.Life != Alive {
-		return "being removed", false
-	}
-	if s := m.WorkloadStatus(unit, agents); goal.Status != "" && s.Value != goal.Status {
-		return fmt.Sprintf("status is %s (%q), not %s", s.Value, s.Message, goal.Status), false
-	}
-	return "", false
+	return b
 }
 
-func (m Model) applicationBusy(app Application, units []Unit) string {
-	if app.Life != Alive {
-		return "being removed"
+func (m Model) applicationBusy(app Application, units []Unit) Busy {
+	b, holder := Busy{Entity: "application " + app.Name}, m.Leadership(app.Name).Holder
+	switch {
+	case app.Life != Alive:
+		b.Reason = "being removed"
+	case len(units) > 0 && !slices.ContainsFunc(units, func(u Unit) bool { return u.Name == holder }):
+		b.Reason = "waiting for a leader to be elected"
 	}
-	holder := m.Leadership(app.Name).Holder
-	if len(units) > 0 && !slices.ContainsFunc(units, func(u Unit) bool { return u.Name == holder }) {
-		return "waiting for a leader to be elected"
-	}
-	return ""
+	return b
 }
 
 // relationBusy also speaks for the units on a side that the goal leaves out:
 // what they or their next leader are about to write will owe the other side
 // a hook.
-func (m Model) relationBusy(r Relation, goal Goal, agents Agents) (reason string, failed bool) {
+func (m Model) relationBusy(r Relation, goal Goal, agents Agents) Busy {
+	b := Busy{Entity: "relation " + strconv.Quote(r.String())}
 	for _, side := range r.Sides {
 		if goal.covers(side.Application) {
 			continue
 		}
-		units := m.UnitsOf(side.Application)
-		for _, unit := range units {
-			if machine, _ := m.Machine(unit.Machine); machine.GaveUp {
-				return fmt.Sprintf("waiting for machine %s: %s", machine.ID, machine.busy(agents)), true
-			}
-			if reason, failed := m.unitBusy(unit, Goal{}, agents); reason != "" {
-				return fmt.Sprintf("waiting for unit %s: %s", unit.Name, reason), failed
-			}
-		}
-		app, _ := m.Application(side.Application)
-		if reason := m.applicationBusy(app, units); reason != "" {
-			return fmt.Sprintf("waiting for application %s: %s", app.Name, reason), false
+		if cause := m.sideBusy(side.Application, agents); cause.Reason != "" {
+			cause.Entity, cause.Reason = b.Entity, "waiting for "+cause.Entity+": "+cause.Reason
+			return cause
 		}
 	}
 	switch {
 	case r.Life != Alive:
-		return "being removed", false
+		b.Reason = "being removed"
 	case r.Status != m.DerivedStatus(r):
-		return "waiting for its status to be updated", false
+		b.Reason = "waiting for its status to be updated"
 	}
-	return "", false
+	return b
+}
+
+// sideBusy returns the first thing in an application that is not at rest.
+func (m Model) sideBusy(name string, agents Agents) Busy {
+	units := m.UnitsOf(name)
+	for _, unit := range units {
+		machine, _ := m.Machine(unit.Machine)
+		if b := m.machineBusy(machine, agents); b.Failed {
+			return b
+		}
+		if b := m.unitBusy(unit, Goal{}, agents); b.Reason != "" {
+			return b
+		}
+	}
+	app, _ := m.Application(name)
+	return m.applicationBusy(app, units)
 }

@@ -55,6 +55,8 @@ func decodeRecord(key string, data []byte) (record, error) {
 		return decodeAs[sequence](data)
 	case "status":
 		return decodeAs[statusRecord](data)
+	case "survey":
+		return decodeAs[Survey](data)
 	case "unit":
 		return decodeAs[Unit](data)
 	case "user":

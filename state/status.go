@@ -172,17 +172,27 @@ func (m Machine) AgentStatus(agents Agents) Status {
 	return Status{"down", "agent is not communicating with the server", m.Since}
 }
 
-// InstanceStatus says how far the machine's provisioning has come.
-func (m Machine) InstanceStatus() Status {
-	switch {
-	case m.GaveUp:
-		return Status{"provisioning error", m.Trouble, m.Since}
-	case m.InstanceID != "":
-		return Status{"running", m.Trouble, m.Since}
-	case m.Trouble != "":
-		return Status{"allocating", fmt.Sprintf("attempt %d failed, trying again: %s", m.Attempts, m.Trouble), m.Since}
-	case m.Token != "":
-		return Status{"allocating", "starting", m.Since}
+// InstanceStatus says how a machine stands with the cloud.
+func (m Model) InstanceStatus(machine Machine) Status {
+	s := Status{Value: "allocating", Since: machine.Since}
+	r, _ := m.ResourceOf(machine)
+	switch survey := m.Ledger().Survey(); {
+	case machine.GaveUp:
+		s.Value, s.Message = "provisioning error", machine.Trouble
+	case r.Missing:
+		s.Value, s.Message = "missing", fmt.Sprintf("instance %s is no longer in the cloud", r.InstanceID)
+	case machine.Life == Dead:
+		s.Value, s.Message = "stopping", m.choreBusy("", "its instance", r).Reason
+	case machine.InstanceID != "":
+		s.Value = "running"
+	case survey.Rejected:
+		s.Message = survey.Trouble
+	case machine.Trouble != "":
+		s.Message = fmt.Sprintf("attempt %d failed, trying again: %s", max(machine.Attempts, 1), machine.Trouble)
+	case machine.Token != "":
+		s.Message = "starting"
+	default:
+		s.Value = "pending"
 	}
-	return Status{Value: "pending", Since: m.Since}
+	return s
 }

@@ -18,11 +18,13 @@ const (
 	Leaderships Topic = "leadership/"
 	Relations   Topic = "relation/"
 	Memberships Topic = "in-scope/"
-	Ledger      Topic = "ledger/"
+	Resources   Topic = "ledger/"
+	TheSurvey   Topic = "survey"
 	Models      Topic = "model-entry/"
 
-	ForcedUnits     Topic = "forced-unit/"
-	ForcedRelations Topic = "forced-relation/"
+	UnstartedMachines Topic = "unstarted/"
+	ForcedUnits       Topic = "forced-unit/"
+	ForcedRelations   Topic = "forced-relation/"
 )
 
 // MachineTopic is one machine's record.

@@ -4,6 +4,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/reeve-project/reeve/internal/api"
 	"github.com/reeve-project/reeve/internal/daemonconf"
+	"github.com/reeve-project/reeve/internal/durable"
+	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/logqueue"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
@@ -54,15 +57,21 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 		return err
 	}
 
+	ctx, dismiss := context.WithCancelCause(ctx)
+	defer dismiss(nil)
 	tag := names.Machine.Tag(conf.Machine)
 	link, log := uplink.New(), logqueue.New(tag, stderr)
 	// A leader must be back well within leadership-grace of its controller's return.
 	e := dependency.New(dependency.Config{Logger: log.Logger("reeve.engine"), Backoff: worker.Backoff{Min: 50 * time.Millisecond, Max: 2 * time.Second}})
 	engine, err := dependency.Complete(e,
 		dependency.Leaf(e, connectionKey, nil, func(ctx context.Context, _ dependency.Inputs) (worker.Worker, error) {
-			return link.Connect(ctx, uplink.Config{Hostname: hostname, Boot: boot, Report: e.Report, API: api.Info{
+			w, err := link.Connect(ctx, uplink.Config{Hostname: hostname, Boot: boot, Report: e.Report, API: api.Info{
 				Addresses: conf.Addresses, CACert: conf.CACert, ModelUUID: conf.ModelUUID, Tag: tag, Password: key, Nonce: conf.Nonce,
 			}})
+			if errors.Is(err, fault.Dismissed) {
+				dismiss(err)
+			}
+			return w, err
 		}),
 		dependency.Leaf(e, unitersKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
 			return uniter.Start(uniter.Config{
@@ -84,7 +93,22 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return worker.Run(ctx, engine)
+	err = worker.Run(ctx, engine)
+	if cause := context.Cause(ctx); errors.Is(cause, fault.Dismissed) {
+		fmt.Fprintf(stderr, "%v; uninstalling the agent\n", cause)
+		return errors.Annotate(uninstall(dir), "cannot uninstall the agent")
+	}
+	return err
+}
+
+// uninstall removes the agent's files. It renames them first, so that a crash
+// leaves an agent that either starts whole or is not started at all.
+func uninstall(dir string) error {
+	removed := filepath.Clean(dir) + ".removed"
+	if err := cmp.Or(os.RemoveAll(removed), os.Rename(dir, removed)); err != nil {
+		return err
+	}
+	return os.RemoveAll(removed)
 }
 
 // ownKey returns the key with which the agent logs in. It is made here and
@@ -96,19 +120,10 @@ func ownKey(dir string) (string, error) {
 	if errors.Is(err, os.ErrNotExist) {
 		key = []byte(secret.New())
 		if err = renameio.WriteFile(path, key, 0o600); err == nil {
-			err = syncDir(dir)
+			err = durable.SyncDir(dir)
 		}
 	}
 	return string(key), errors.Annotate(err, "cannot keep the agent's key")
-}
-
-func syncDir(dir string) error {
-	file, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return file.Sync()
 }
 
 // bootID returns something that changes when the machine reboots.

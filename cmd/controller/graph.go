@@ -80,12 +80,12 @@ func (d *daemon) startController() (worker.Worker, error) {
 			}), nil
 		}),
 		dependency.Leaf(e, sweeperKey, needs{controllerKey}, func(_ context.Context, in inputs) (worker.Worker, error) {
-			return provisioner.StartSweeper(dependency.Need(in, controllerKey), d.cloud, 30*time.Second, d.log.Logger("reeve.sweeper")), nil
+			return provisioner.StartSweeper(provisioner.Config{Cloud: d.cloud, Logger: d.log.Logger("reeve.sweeper")}, dependency.Need(in, controllerKey)), nil
 		}),
 		// It needs nothing, so that it can say what is wrong when all else is down.
 		dependency.Leaf(e, apiServerKey, nil, func(context.Context, inputs) (worker.Worker, error) {
 			return apiserver.Start(apiserver.Config{
-				Controller: d.conf, SpoolDir: d.dir, Sources: &d.sources, Report: e.Report, Logger: d.log.Logger("reeve.apiserver"),
+				Controller: d.conf, SpoolDir: d.dir, Sources: &d.sources, Cloud: d.cloud, Report: e.Report, Logger: d.log.Logger("reeve.apiserver"),
 			})
 		}),
 	)
@@ -144,10 +144,8 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 			return relationstatus.Start(model), nil
 		}),
 		onState(provisionerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
-			return provisioner.Start(provisioner.Config{
-				Controller: controller, Model: model, Cloud: d.cloud, Seed: d.agentSeed(entry.UUID), Logger: logger(provisionerKey),
-				Backoff: worker.Backoff{Min: time.Second},
-			}), nil
+			return provisioner.Start(provisioner.Config{Cloud: d.cloud, Logger: logger(provisionerKey)},
+				provisioner.Model{ModelScope: model, Agents: d.sources.Presence.Model(entry.UUID), Seed: d.agentSeed(entry.UUID)}), nil
 		}),
 		onState(undertakerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			return undertaker.Start(controller, model), nil

@@ -17,6 +17,8 @@ const (
 	HasUnits         = errors.ConstError("machine has assigned units")
 	IncompatibleBase = errors.ConstError("incompatible base")
 	NotLeader        = errors.ConstError("not the leader")
+	// Dismissed tells an agent, on the strength of a record, to uninstall itself.
+	Dismissed = errors.ConstError("machine removed")
 )
 
 // New returns an error of the given kind. Unlike errors.NotFoundf and its

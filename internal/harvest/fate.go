@@ -70,7 +70,7 @@ func Decide(c Case) Verdict {
 	switch {
 	case c.Controller == "" || c.Model == "" || live.Controller != c.Controller || live.Model != c.Model || live.Token != c.Token:
 		return Verdict{Foreign, "its tags say that it is another's"}
-	case c.Released:
+	case c.Released && c.State != InUse && c.State != Starting:
 		return Verdict{Destroy, "it was named for removal"}
 	case c.State == Kept || live.Kept:
 		return Verdict{Keep, "it is marked kept"}
@@ -79,7 +79,9 @@ func Decide(c Case) Verdict {
 
 	case c.State == Unknown && c.Mode == "":
 		return Verdict{Leave, "it is in no record, and no harvest mode applies to it"}
-	case c.State == Unknown && c.Mode.destroysUnknown() && !live.IsController:
+	case c.State == Unknown && live.IsController:
+		return Verdict{Leave, "it is in no record, but may run a controller"}
+	case c.State == Unknown && c.Mode.destroysUnknown():
 		return Verdict{Destroy, "it is in no record, and " + mode}
 	case c.State == Unknown:
 		return Verdict{Leave, "it is in no record, and " + mode}

@@ -125,8 +125,11 @@ func (c Config) UpdateStatusInterval() time.Duration {
 // LeadershipGrace is how long a leader's agent may be silent.
 func (c Config) LeadershipGrace() time.Duration { return c.duration("leadership-grace") }
 
+// HarvestModeKey is the name of the setting that HarvestMode reads.
+const HarvestModeKey = "provisioner-harvest-mode"
+
 // HarvestMode decides the fate of the model's instances.
-func (c Config) HarvestMode() harvest.Mode { return harvest.Mode(c.Get("provisioner-harvest-mode")) }
+func (c Config) HarvestMode() harvest.Mode { return harvest.Mode(c.Get(HarvestModeKey)) }
 
 // ProvisionWorkers bounds the model's concurrent cloud calls.
 func (c Config) ProvisionWorkers() int {

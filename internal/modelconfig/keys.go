@@ -32,7 +32,7 @@ var keys = [...]key{
 	{name: "logging-config", kind: logging, agents: true},
 	{name: "mode", def: "requires-prompts"},
 	{name: "num-provision-workers", kind: count, def: "16"},
-	{name: "provisioner-harvest-mode", kind: harvestMode, def: string(harvest.ModeDestroyed)},
+	{name: HarvestModeKey, kind: harvestMode, def: string(harvest.ModeDestroyed)},
 	{name: "update-status-hook-interval", kind: duration, def: "5m", agents: true},
 
 	{name: "ftp-proxy", agents: true},

@@ -23,6 +23,7 @@ var codes = [...]struct {
 	{"machine has assigned units", fault.HasUnits},
 	{"incompatible base", fault.IncompatibleBase},
 	{"not leader", fault.NotLeader},
+	{"machine removed", fault.Dismissed},
 	{"unauthorized access", errors.Unauthorized},
 	{"not found", errors.NotFound},
 	{"not implemented", errors.NotImplemented},

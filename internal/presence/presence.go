@@ -36,7 +36,7 @@ func (r *Registry) Model(uuid string) *Model {
 		r.models = map[string]*Model{}
 	}
 	if r.models[uuid] == nil {
-		r.models[uuid] = &Model{registry: r, agents: map[string]*Agent{}, changed: make(chan struct{})}
+		r.models[uuid] = &Model{registry: r, agents: map[string]*Agent{}, changed: make(chan struct{}), left: make(chan struct{})}
 	}
 	return r.models[uuid]
 }
@@ -55,6 +55,7 @@ type Model struct {
 	mu      sync.Mutex
 	agents  map[string]*Agent
 	changed chan struct{}
+	left    chan struct{}
 }
 
 // Agent is one connection of a machine's agent.
@@ -125,6 +126,13 @@ func (m *Model) Changed() <-chan struct{} {
 	return m.changed
 }
 
+// Left returns a channel that is closed when an agent next goes.
+func (m *Model) Left() <-chan struct{} {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.left
+}
+
 func (m *Model) signal() {
 	close(m.changed)
 	m.changed = make(chan struct{})
@@ -136,6 +144,8 @@ func (a *Agent) Disconnect() {
 	defer a.model.mu.Unlock()
 	if a.model.agents[a.machine] == a {
 		delete(a.model.agents, a.machine)
+		close(a.model.left)
+		a.model.left = make(chan struct{})
 		a.model.signal()
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/replica"
 	"github.com/reeve-project/reeve/internal/secret"
@@ -121,23 +122,26 @@ func Provision(tx state.ModelTx) error {
 		id, token, nonce := machine.ID, "token-"+machine.ID, secret.New()
 		n, _ := strconv.Atoi(id)
 		address := "127.1." + strconv.Itoa(n/250) + "." + strconv.Itoa(n%250+1)
-		if err := cmp.Or(
-			tx.BeginStart(id, token, secret.Hash(nonce)),
-			tx.FinishStart(token, state.Instance{InstanceID: "i-" + id, Address: address}),
-			tx.Enrol(id, nonce, AgentKey(id)),
-			tx.Greet(id, "host-"+id, "boot-1"),
-		); err != nil {
+		tags, err := tx.BeginStart(id, token, secret.Hash(nonce))
+		tx.EditLedger().FinishStart(tags, state.Instance{InstanceID: "i-" + id, Address: address})
+		if err := cmp.Or(err, tx.Enrol(id, nonce, AgentKey(id)), tx.Greet(id, "host-"+id, "boot-1")); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Reap forgets each doomed instance, as if the cloud had destroyed it.
+// Reap records that the cloud has done all that the ledger asks of it.
 func Reap(tx state.ModelTx) error {
-	for _, r := range tx.Resources() {
-		tx.Forget(r.Token)
+	ledger, listing := tx.EditLedger(), harvest.Listing{}
+	for _, r := range ledger.Resources() {
+		if r.State == harvest.Doomed {
+			ledger.Gone(r)
+		} else {
+			listing[r.InstanceID] = harvest.Tags{Controller: ledger.Controller(), Model: r.Model, Token: r.Token, Marks: ledger.WantedMarks(r)}
+		}
 	}
+	ledger.Reconcile(ledger.Ledger, listing)
 	return nil
 }
 

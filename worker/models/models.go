@@ -44,7 +44,7 @@ func Start(cfg Config) worker.Worker {
 }
 
 func (cfg Config) tend(ctx context.Context, runner *worker.Runner, entry state.ModelEntry) error {
-	name := entry.Owner + "/" + entry.Name
+	name := entry.Label()
 	if !entry.Gone() {
 		runner.Start(name, func(context.Context) (worker.Worker, error) { return cfg.Start(entry) })
 		return nil

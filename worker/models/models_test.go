@@ -9,6 +9,7 @@ import (
 	"github.com/reeve-project/reeve/state/statetest"
 	"github.com/reeve-project/reeve/worker"
 	"github.com/reeve-project/reeve/worker/models"
+	"github.com/reeve-project/reeve/worker/undertaker"
 )
 
 func TestMain(m *testing.M) { statetest.Main(m) }
@@ -53,11 +54,16 @@ func TestAnEmptiedModelIsStoppedThenPurgedAndHoldsUpNoOther(t *testing.T) {
 			return err
 		}))
 		expect(model.uuid)
-		statetest.Check(t, c.Scope.Change(t.Context(), func(tx state.ControllerTx) error {
-			err := tx.DestroyModel(model.uuid, state.Force{})
-			tx.ModelEmptied(model.uuid)
-			return err
+		statetest.Check(t, c.Scope.Change(t.Context(), func(tx state.ControllerTx) error { return tx.DestroyModel(model.uuid, state.Force{}) }))
+		entry, _ := c.Scope.Snapshot().Model(model.uuid)
+		writer, scope, err := state.OpenModel(t.Context(), c.Lease, entry)
+		statetest.Check(t, err)
+		statetest.Own(t, writer)
+		statetest.Check(t, scope.Change(t.Context(), func(tx state.ModelTx) error {
+			tx.Destroy(entry)
+			return statetest.Reap(tx)
 		}))
+		statetest.Own(t, undertaker.Start(c.Scope, scope))
 		statetest.Await(t, c.Scope, "only the stuck model is left", func(c state.Controller) bool { return len(c.Models()) == 2 })
 	}
 	if _, ok := running.Load(c.Seed.ModelUUID); !ok {

@@ -1,17 +1,24 @@
 package provisioner
 
-import "github.com/reeve-project/reeve/state"
+import (
+	"github.com/reeve-project/reeve/internal/harvest"
+	"github.com/reeve-project/reeve/state"
+)
 
-// action is what the provisioner can do about a machine or a ledger entry.
+// action is what the provisioner can do.
 type action int
 
 const (
+	// survey holds the ledger against the cloud's list.
+	survey action = iota
 	// start gives a machine an instance.
-	start action = iota
+	start
 	// abandon gives up on a start that nobody is making any more.
 	abandon
-	// reap destroys what is doomed.
-	reap
+	// tend destroys or marks an entry's instance.
+	tend
+	// interrupt cuts short a start whose machine has been removed.
+	interrupt
 )
 
 // task is one step, and what it is for.
@@ -19,34 +26,55 @@ type task struct {
 	action   action
 	machine  string
 	resource state.Resource
+	// troubled means that the records still show its last failure. Clearing that
+	// is how an operator asks for a try at once.
+	troubled bool
 }
 
 // key is the same for tasks that must not run at once.
 func (t task) key() string {
-	if t.action == start {
+	switch t.action {
+	case survey:
+		return "survey"
+	case tend:
+		return t.resource.Key()
+	default:
 		return "machine " + t.machine
 	}
-	return t.resource.Token
 }
 
-// plan returns the steps that bring the cloud closer to the model, leaving out
-// whatever a task under way already has in hand.
-func plan(machines []state.Machine, ledger []state.Resource, busy func(key string) bool) []task {
+// plan returns the steps that bring the cloud closer to the records, leaving
+// out whatever a task under way already has in hand.
+func plan(ledger state.Ledger, unstarted []state.Machine, surveyDue bool, running func(task) bool) []task {
 	var tasks []task
-	for _, r := range ledger {
-		// A start's token is not known until it has been recorded.
-		starting := r.InstanceID == "" && busy(task{action: start, machine: r.Machine}.key())
-		switch {
-		case starting || busy(r.Token):
-		case r.State == state.Starting:
-			tasks = append(tasks, task{action: abandon, machine: r.Machine, resource: r})
-		case r.State == state.Doomed:
-			tasks = append(tasks, task{action: reap, machine: r.Machine, resource: r})
+	add := func(t task) {
+		if !running(t) {
+			tasks = append(tasks, t)
 		}
 	}
-	for _, m := range machines {
-		if t := (task{action: start, machine: m.ID}); m.Life == state.Alive && m.Token == "" && !m.GaveUp && !busy(t.key()) {
+	s := ledger.Survey()
+	if ledger.Closed() {
+		return nil
+	} else if s.Due || surveyDue {
+		add(task{action: survey, troubled: s.Trouble != ""})
+	}
+	for _, r := range ledger.Resources() {
+		t := task{machine: r.Machine, resource: r, troubled: r.Trouble != ""}
+		switch chore := ledger.Chore(r); {
+		case chore == state.ToEnd && !running(task{action: start, machine: r.Machine}):
+			t.action = abandon
 			tasks = append(tasks, t)
+		case chore == state.ToEnd && r.State == harvest.Doomed:
+			t.action = interrupt
+			tasks = append(tasks, t)
+		case (chore == state.ToDestroy || chore == state.ToMark) && !s.Rejected:
+			t.action = tend
+			add(t)
+		}
+	}
+	for _, m := range unstarted {
+		if !s.Rejected {
+			add(task{action: start, machine: m.ID, troubled: m.Trouble != ""})
 		}
 	}
 	return tasks

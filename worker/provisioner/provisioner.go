@@ -1,5 +1,6 @@
-// Package provisioner starts an instance for each machine, and destroys the
-// instances that the ledger has doomed.
+// Package provisioner brings the cloud into line with a ledger: it starts an
+// instance for each machine, destroys those that are doomed, marks the others,
+// and looks for instances that the ledger lacks or has lost.
 //
 // Each start is recorded, with a token of its own, before the cloud is called.
 // A start whose end was not recorded is never resumed: it is doomed, and made
@@ -7,40 +8,76 @@
 package provisioner
 
 import (
+	"cmp"
 	"context"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
 
-	"github.com/reeve-project/reeve/internal/secret"
+	"github.com/reeve-project/reeve/internal/modelconfig"
+	"github.com/reeve-project/reeve/internal/presence"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/worker"
 )
 
-// maxAttempts is how many starts may fail before a machine is left in error.
-const maxAttempts = 10
-
 // Config is what a provisioner needs.
 type Config struct {
-	Controller *state.ControllerScope
-	Model      *state.ModelScope
-	Cloud      provider.Provider
-	Logger     loggo.Logger
-	// Seed returns the first configuration of a machine's agent.
-	Seed func(machine, nonce string) ([]byte, error)
+	Cloud  provider.Provider
+	Logger loggo.Logger
+	Pace   Pace
+}
+
+// Pace is a provisioner's timing. The zero value is that of production.
+type Pace struct {
 	// Backoff spaces out the tries of one machine or resource.
 	Backoff worker.Backoff
+	// SurveyEvery is the longest time between two surveys.
+	SurveyEvery time.Duration
+	// These bound a start, and any other call.
+	StartTimeout, CallTimeout time.Duration
+}
+
+func (p Pace) withDefaults() Pace {
+	p.Backoff.Min = cmp.Or(p.Backoff.Min, time.Second)
+	p.SurveyEvery = cmp.Or(p.SurveyEvery, time.Minute)
+	p.StartTimeout = cmp.Or(p.StartTimeout, 15*time.Minute)
+	p.CallTimeout = cmp.Or(p.CallTimeout, 2*time.Minute)
+	return p
+}
+
+// Model is what a provisioner needs in order to give a model's machines instances.
+type Model struct {
+	*state.ModelScope
+	Agents *presence.Model
+	// Seed returns the first configuration of a machine's agent.
+	Seed func(machine, nonce string) ([]byte, error)
+}
+
+// books is a scope of either kind, as the keeper of a ledger.
+type books interface {
+	Ledger() state.Ledger
+	ChangeLedger(context.Context, func(state.LedgerTx) error) error
+	Watch(...state.Topic) *state.Watcher
 }
 
 type provisioner struct {
 	Config
-	// These are all that it remembers, by the key of each task.
-	running map[string]bool
-	retries map[string]retry
+	books books
+	// model is nil in the sweeper.
+	model *Model
+
+	// These are all that it remembers. The first two are by the key of a task.
+	running  map[string]job
+	retries  map[string]retry
+	surveyAt time.Time
+}
+
+type job struct {
+	action action
+	cancel context.CancelFunc
 }
 
 type retry struct {
@@ -48,148 +85,146 @@ type retry struct {
 	at       time.Time
 }
 
+// Start returns the provisioner of one model.
+func Start(cfg Config, model Model) worker.Worker { return launch(cfg, model, &model) }
+
+// StartSweeper returns the provisioner of what models have left behind.
+func StartSweeper(cfg Config, controller *state.ControllerScope) worker.Worker {
+	return launch(cfg, controller, nil)
+}
+
+func launch(cfg Config, books books, model *Model) worker.Worker {
+	cfg.Pace = cfg.Pace.withDefaults()
+	p := &provisioner{Config: cfg, books: books, model: model, running: map[string]job{}, retries: map[string]retry{}}
+	return worker.Go(p.run)
+}
+
+// outcome is how the cloud answered a task, as already recorded.
 type outcome struct {
 	task task
 	err  error
 }
 
-// Start returns the provisioner of one model.
-func Start(cfg Config) worker.Worker {
-	p := &provisioner{Config: cfg, running: map[string]bool{}, retries: map[string]retry{}}
-	return worker.Go(p.run)
-}
-
 func (p *provisioner) run(ctx context.Context, children *worker.Group) error {
-	changes := p.Model.Watch(state.Machines, state.Ledger, state.TheModel)
+	changes := p.books.Watch(state.UnstartedMachines, state.Resources, state.TheSurvey, state.TheModel)
 	defer changes.Close()
 	outcomes := make(chan outcome)
-	var nextRetry <-chan time.Time
+	left := p.agentLeft()
+	var later <-chan time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-changes.Changes():
-		case <-nextRetry:
+		case <-later:
+		case <-left:
+			// It may have gone with its instance. Many that go together get one survey.
+			left = p.agentLeft()
+			if soon := time.Now().Add(p.Pace.SurveyEvery / 20); soon.Before(p.surveyAt) {
+				p.surveyAt = soon
+			}
 		case o := <-outcomes:
-			p.note(o)
-		}
-		var due []task
-		due, nextRetry = p.due(p.Model.Snapshot())
-		for _, t := range due {
-			p.running[t.key()] = true
-			children.Add(worker.Go(func(ctx context.Context, _ *worker.Group) error {
+			for more := true; more; {
+				p.note(o)
 				select {
-				case outcomes <- outcome{t, p.do(ctx, t)}:
-				case <-ctx.Done():
+				case o = <-outcomes:
+				default:
+					more = false
 				}
-				return nil
-			}))
+			}
+		}
+		due, next := p.due(time.Now())
+		for _, t := range due {
+			p.begin(t, children, outcomes)
+		}
+		if later = nil; !next.IsZero() {
+			later = time.After(time.Until(next))
 		}
 	}
+}
+
+func (p *provisioner) agentLeft() <-chan struct{} {
+	if p.model == nil {
+		return nil
+	}
+	return p.model.Agents.Left()
+}
+
+func (p *provisioner) begin(t task, children *worker.Group, outcomes chan<- outcome) {
+	if t.action == interrupt {
+		p.running[t.key()].cancel()
+		return
+	}
+	wanted, cancel := context.WithCancel(context.Background())
+	p.running[t.key()] = job{t.action, cancel}
+	children.Add(worker.Go(func(ctx context.Context, _ *worker.Group) error {
+		defer cancel()
+		cloudErr, err := p.do(ctx, wanted, t)
+		if err != nil {
+			return err
+		}
+		select {
+		case outcomes <- outcome{t, cloudErr}:
+		case <-ctx.Done():
+		}
+		return nil
+	}))
 }
 
 // note spaces out the tries of a task that failed. It stops no other.
 func (p *provisioner) note(o outcome) {
 	key := o.task.key()
 	delete(p.running, key)
+	if o.task.action == survey {
+		p.surveyAt = time.Now().Add(p.Pace.SurveyEvery)
+	}
 	if o.err == nil {
 		delete(p.retries, key)
 		return
 	}
-	failures := p.retries[key].failures + 1
-	p.retries[key] = retry{failures, time.Now().Add(p.Backoff.Delay(failures))}
-	p.Logger.Warningf("machine %s: %v", o.task.machine, o.err)
+	failures := 1
+	if o.task.troubled {
+		failures += p.retries[key].failures
+	}
+	if errors.Is(o.err, provider.ErrCapacity) {
+		// Room is not made in a second.
+		failures = max(failures, 5)
+	}
+	p.retries[key] = retry{failures, time.Now().Add(p.Pace.Backoff.Delay(failures))}
+	if !o.task.troubled {
+		p.Logger.Warningf("%v", o.err)
+	}
 }
 
-// due returns the tasks to begin now, and when to look again for a retry.
-func (p *provisioner) due(model state.Model) (due []task, nextRetry <-chan time.Time) {
-	room := model.Info().Config.ProvisionWorkers() - len(p.running)
-	wanted := maps.Clone(p.running)
-	var soonest time.Duration
-	for _, t := range plan(model.Machines(), model.Resources(), func(key string) bool { return p.running[key] }) {
+// due returns the tasks to begin now, and when to look again unprompted.
+func (p *provisioner) due(now time.Time) (due []task, next time.Time) {
+	ledger, config := p.books.Ledger(), modelconfig.Config{}
+	var unstarted []state.Machine
+	if p.model != nil {
+		model := p.model.Snapshot()
+		ledger, config, unstarted = model.Ledger(), model.Info().Config, model.Unstarted()
+	}
+	if now.Before(p.surveyAt) {
+		next = p.surveyAt
+	}
+	// Each action has room of its own, so that wedged destroys stop no start.
+	used, wanted := map[action]int{}, map[string]bool{}
+	for key, j := range p.running {
+		used[j.action]++
+		wanted[key] = true
+	}
+	running := func(t task) bool { return p.running[t.key()].cancel != nil }
+	for _, t := range plan(ledger, unstarted, !now.Before(p.surveyAt), running) {
 		wanted[t.key()] = true
-		if wait := time.Until(p.retries[t.key()].at); wait <= 0 && len(due) < room {
+		if at := p.retries[t.key()].at; t.troubled && at.After(now) {
+			if next.IsZero() || at.Before(next) {
+				next = at
+			}
+		} else if t.action == interrupt || used[t.action] < config.ProvisionWorkers() {
+			used[t.action]++
 			due = append(due, t)
-		} else if wait > 0 && (soonest == 0 || wait < soonest) {
-			soonest = wait
 		}
 	}
 	maps.DeleteFunc(p.retries, func(key string, _ retry) bool { return !wanted[key] })
-	if soonest > 0 {
-		nextRetry = time.After(soonest)
-	}
-	return due, nextRetry
-}
-
-func (p *provisioner) do(ctx context.Context, t task) error {
-	switch t.action {
-	case start:
-		return p.start(ctx, t.machine)
-	case abandon:
-		return p.Model.Change(ctx, func(tx state.ModelTx) error { return tx.AbandonStart(t.resource.Token, "", false) })
-	default:
-		return p.reap(ctx, t.resource)
-	}
-}
-
-func (p *provisioner) start(ctx context.Context, machine string) error {
-	token, nonce := strings.ToLower(secret.New()), secret.New()
-	seed, err := p.Seed(machine, nonce)
-	if err != nil {
-		return err
-	}
-	err = p.Model.Change(ctx, func(tx state.ModelTx) error { return tx.BeginStart(machine, token, secret.Hash(nonce)) })
-	if err != nil {
-		return unlessRemoved(err)
-	}
-	instance, startErr := p.Cloud.Start(ctx, provider.Spec{Seed: seed, Tags: provider.Tags{
-		Controller: p.Controller.Snapshot().Info().UUID, Model: p.Model.Snapshot().Info().UUID, Machine: machine, Token: token,
-	}})
-	err = p.Model.Change(ctx, func(tx state.ModelTx) error {
-		if startErr == nil {
-			return tx.FinishStart(token, state.Instance{InstanceID: instance.ID, Address: instance.Address, Hardware: instance.Hardware})
-		}
-		m, _ := tx.Machine(machine)
-		return tx.AbandonStart(token, startErr.Error(), errors.Is(startErr, provider.ErrPermanent) || m.Attempts+1 >= maxAttempts)
-	})
-	if err != nil {
-		return unlessRemoved(err)
-	} else if startErr != nil {
-		return errors.Annotate(startErr, "cannot start an instance")
-	}
-	p.Logger.Infof("machine %s: started instance %s", machine, instance.ID)
-	return nil
-}
-
-// unlessRemoved drops the error of a machine that was removed meanwhile.
-func unlessRemoved(err error) error {
-	if errors.Is(err, errors.NotFound) {
-		return nil
-	}
-	return err
-}
-
-func (p *provisioner) reap(ctx context.Context, r state.Resource) error {
-	found, err := destroy(ctx, p.Cloud, p.Controller.Snapshot().Info().UUID, r, p.Logger)
-	if err != nil {
-		_ = p.Model.Change(ctx, func(tx state.ModelTx) error { // The retry matters more than the status.
-			tx.NoteTrouble(r.Token, err.Error())
-			return nil
-		})
-		return errors.Annotate(err, "cannot destroy its instance")
-	}
-	if !found && r.InstanceID == "" {
-		// The cloud may yet make it, even after the model has gone.
-		err := p.Controller.Change(ctx, func(tx state.ControllerTx) error {
-			tx.Adopt(r)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return p.Model.Change(ctx, func(tx state.ModelTx) error {
-		tx.Forget(r.Token)
-		return nil
-	})
+	return due, next
 }

@@ -34,12 +34,18 @@ func (u undertaker) run(ctx context.Context) error {
 		if err := u.advance(ctx); err != nil {
 			return err
 		}
+		closeAt, err := u.finish(ctx)
+		if err != nil {
+			return err
+		}
 		model := u.model.Snapshot()
 		topics := []state.Topic{state.TheModel, state.ForcedUnits, state.ForcedRelations}
 		var deadline <-chan time.Time
 		at, forcing := model.NextDeadline(time.Now())
 		if forcing {
 			deadline = time.After(time.Until(at))
+		} else if !closeAt.IsZero() {
+			deadline = time.After(time.Until(closeAt))
 		}
 		if forcing || model.Info().Life != state.Alive {
 			// Any hook may now be the one that fails, or the last.
@@ -72,11 +78,28 @@ func (u undertaker) advance(ctx context.Context) error {
 			return errors.Annotate(err, "cannot advance removal")
 		}
 	}
-	if entry.Life == state.Dying && u.model.Snapshot().Emptied() {
-		return errors.Annotate(u.controller.Change(ctx, func(tx state.ControllerTx) error {
-			tx.ModelEmptied(u.uuid)
-			return nil
-		}), "cannot record that the model is empty")
-	}
 	return nil
+}
+
+// finish closes a model that has been emptied, and hands its ledger over. If it
+// is too early for that, it may say when to try again.
+func (u undertaker) finish(ctx context.Context) (time.Time, error) {
+	model := u.model.Snapshot()
+	emptied, at := model.Emptied(time.Now())
+	if emptied && !model.Ledger().Closed() {
+		err := u.model.Change(ctx, func(tx state.ModelTx) error {
+			tx.Close()
+			return nil
+		})
+		if model = u.model.Snapshot(); err != nil {
+			return at, errors.Annotate(err, "cannot close the model")
+		}
+	}
+	if !model.Ledger().Closed() {
+		return at, nil
+	}
+	return time.Time{}, errors.Annotate(u.controller.Change(ctx, func(tx state.ControllerTx) error {
+		tx.ModelClosed(model)
+		return nil
+	}), "cannot hand the model's ledger over")
 }

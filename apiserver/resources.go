@@ -1,0 +1,250 @@
+package apiserver
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/harvest"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/provider"
+	"github.com/reeve-project/reeve/state"
+)
+
+const (
+	// listTimeout is how long a question waits for the cloud's list. It is
+	// answered from the ledger alone after that.
+	listTimeout = 10 * time.Second
+	// choreTimeout is how long a call waits for the provisioner.
+	choreTimeout = time.Minute
+)
+
+// books is a scope of either kind, as the keeper of a ledger.
+type books interface {
+	Ledger() state.Ledger
+	ChangeLedger(context.Context, func(state.LedgerTx) error) error
+	RehearseLedger(context.Context, func(state.LedgerTx)) error
+	Watch(...state.Topic) *state.Watcher
+}
+
+// sighting is the cloud's list, with the ledgers as they were just before.
+type sighting struct {
+	books   []books
+	asked   []state.Ledger
+	listing harvest.Listing
+	// unchecked is why there is no listing.
+	unchecked string
+}
+
+func (c *call) sight(all ...books) sighting {
+	s := sighting{books: all}
+	for _, b := range all {
+		s.asked = append(s.asked, b.Ledger())
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, listTimeout)
+	defer cancel()
+	var err error
+	if s.listing, err = provider.List(ctx, c.Cloud, c.Controller.UUID); ctx.Err() != nil {
+		s.unchecked = "the cloud did not answer within " + listTimeout.String()
+	} else if err != nil {
+		s.unchecked = err.Error()
+	}
+	return s
+}
+
+func (s sighting) reconcile(i int, tx state.LedgerTx) {
+	if s.listing != nil {
+		tx.Reconcile(s.asked[i], s.listing)
+	}
+}
+
+// allBooks returns the ledgers that may hold a model's entries, or any model's.
+// The controller's comes last, so that it has whatever the others hand over.
+func (c *call) allBooks(uuid string) ([]books, error) {
+	controller, err := c.controller(c.ctx)
+	if err != nil {
+		return nil, err
+	}
+	var all []books
+	for _, entry := range controller.Snapshot().Models() {
+		if entry.Life == state.Dead || uuid != "" && entry.UUID != uuid {
+			continue
+		}
+		if model, err := c.server.model(c.ctx, entry.UUID); err == nil {
+			all = append(all, model)
+		} else if !errors.Is(err, fault.ModelNotFound) {
+			return nil, err
+		}
+	}
+	return append(all, controller), nil
+}
+
+func (c *call) listCloudResources(args params.CloudResourcesArgs) (result params.CloudResources, err error) {
+	var uuid string
+	if args.ModelTag != "" {
+		if uuid, err = names.Model.Parse(args.ModelTag); err != nil {
+			return result, err
+		}
+	}
+	all, err := c.allBooks(uuid)
+	if err != nil {
+		return result, err
+	}
+	s := c.sight(all...)
+	result = params.CloudResources{Resources: []params.CloudResource{}, Unchecked: s.unchecked}
+	listed := map[string]bool{}
+	for i, b := range all {
+		err := b.RehearseLedger(c.ctx, func(tx state.LedgerTx) {
+			s.reconcile(i, tx)
+			for _, r := range tx.Resources() {
+				if (uuid == "" || r.Model == uuid) && (r.InstanceID != "" || r.Open) && !listed[r.Key()] {
+					listed[r.Key()] = true
+					result.Resources = append(result.Resources, cloudResource(r))
+				}
+			}
+		})
+		if err != nil {
+			return result, err
+		}
+	}
+	slices.SortStableFunc(result.Resources, func(a, b params.CloudResource) int {
+		return cmp.Or(strings.Compare(a.Model, b.Model), names.Compare(a.Machine, b.Machine))
+	})
+	return result, nil
+}
+
+func cloudResource(r state.Resource) params.CloudResource {
+	shown := params.CloudResource{
+		ID: r.InstanceID, Kind: "instance", State: string(r.State), Model: r.ModelName, Machine: r.Machine,
+		Doomed: r.State == harvest.Doomed, Note: strings.Trim(r.Reason+"; "+r.Trouble, "; "),
+	}
+	switch {
+	case r.Open:
+		shown.State = string(harvest.Starting)
+	case r.Missing:
+		shown.State = "missing"
+	case shown.Doomed:
+		shown.State = string(harvest.Unknown)
+	}
+	return shown
+}
+
+func (c *call) removeCloudResource(args params.RemoveCloudResourceArgs) (none params.None, err error) {
+	all, err := c.allBooks("")
+	if err != nil {
+		return none, err
+	}
+	s := c.sight(all...)
+	tags, live := s.listing[args.ID]
+	for i, b := range all {
+		var r state.Resource
+		err := b.ChangeLedger(c.ctx, func(tx state.LedgerTx) (err error) {
+			s.reconcile(i, tx)
+			if r, err = tx.Release(args.ID); err == nil && live && r.Model != tags.Model {
+				return errors.NotFound // The id has been used again.
+			}
+			return err
+		})
+		if err == nil && r.InstanceID != "" {
+			return none, c.awaitDestroyed(b, r)
+		} else if err != nil && !errors.Is(err, errors.NotFound) {
+			return none, err
+		}
+	}
+	if s.unchecked != "" {
+		return none, errors.Errorf("cannot look %.100q up: %s", args.ID, s.unchecked)
+	}
+	return none, fault.New(errors.NotFound, "this controller has no cloud resource %.100q; `reeve cloud-resources --all-models` lists them", args.ID)
+}
+
+func (c *call) awaitDestroyed(b books, r state.Resource) error {
+	var trouble string
+	done, err := c.awaitLedger(b, func(l state.Ledger) bool {
+		now, there := l.Resource(r)
+		trouble = troubleWith(l, now)
+		return !there || trouble != ""
+	})
+	if _, there := b.Ledger().Resource(r); err != nil || done && !there {
+		return err
+	}
+	return errors.Errorf("%s is not destroyed yet: %s; Reeve keeps trying", r.InstanceID, cmp.Or(trouble, "the cloud is slow"))
+}
+
+func troubleWith(l state.Ledger, r state.Resource) string {
+	if survey := l.Survey(); survey.Rejected {
+		return survey.Trouble
+	}
+	return r.Trouble
+}
+
+// awaitLedger reports whether a condition came to hold within choreTimeout.
+func (c *call) awaitLedger(b books, holds func(state.Ledger) bool) (bool, error) {
+	ctx, cancel := context.WithTimeout(c.ctx, choreTimeout)
+	defer cancel()
+	changes := b.Watch(state.Resources, state.TheSurvey)
+	defer changes.Close()
+	for {
+		if err := changes.Next(ctx); ctx.Err() != nil {
+			return false, c.ctx.Err()
+		} else if err != nil || holds(b.Ledger()) {
+			return err == nil, err
+		}
+	}
+}
+
+// awaitMarks returns once every instance carries the model's harvest mode, or
+// names those that do not.
+func (c *call) awaitMarks() error {
+	_, err := c.awaitLedger(c.model, func(l state.Ledger) bool {
+		survey := l.Survey()
+		return (!survey.Due || survey.Trouble != "") && !slices.ContainsFunc(l.Unmarked(), func(r state.Resource) bool { return troubleWith(l, r) == "" })
+	})
+	ledger := c.model.Ledger()
+	var lacking []string
+	var trouble string
+	for _, r := range ledger.Unmarked() {
+		lacking = append(lacking, cmp.Or(r.InstanceID, "that of machine "+r.Machine))
+		trouble = cmp.Or(trouble, troubleWith(ledger, r))
+	}
+	if err != nil || len(lacking) == 0 {
+		return err
+	}
+	return errors.Errorf("the harvest mode is set, but these instances do not carry it yet, so kill-controller would not know: %s (%s); Reeve keeps trying",
+		strings.Join(lacking, ", "), cmp.Or(trouble, "the cloud is slow"))
+}
+
+func (c *call) getLedger(params.None) (params.Ledger, error) {
+	result := params.Ledger{Modes: map[string]harvest.Mode{}}
+	controller, err := c.controller(c.ctx)
+	if err != nil {
+		return result, err
+	}
+	add := func(r state.Resource) {
+		result.Entries = append(result.Entries, params.LedgerEntry{
+			Model: r.Model, Token: r.Token, ID: r.InstanceID, State: r.State, KeepAsked: r.KeepAsked, Released: r.Released,
+		})
+	}
+	for _, entry := range controller.Snapshot().Models() {
+		if model, ok := c.Sources.Models.Get(entry.UUID); ok && entry.Life != state.Dead {
+			snapshot := model.Snapshot()
+			result.Modes[entry.UUID] = snapshot.Info().Config.HarvestMode()
+			for _, r := range snapshot.Ledger().Resources() {
+				add(r)
+			}
+		}
+	}
+	// Read last, so that a ledger which is handed over meanwhile is not missed.
+	for _, r := range controller.Ledger().Resources() {
+		if result.Modes[r.Model] == "" {
+			result.Modes[r.Model] = ""
+			add(r)
+		}
+	}
+	return result, nil
+}

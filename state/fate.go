@@ -1,0 +1,201 @@
+package state
+
+import (
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/harvest"
+)
+
+// A fate is decided twice. The first verdict rests on what the cloud last said,
+// and is stored, so that no removal waits for the cloud to be decided. The
+// second is reached from the stored one and the live tags, just before acting.
+
+func (l Ledger) mode(r Resource) harvest.Mode {
+	if info, ok := l.model(); ok {
+		return info.Config.HarvestMode()
+	}
+	return r.Mode
+}
+
+// tags returns those that an entry's instance was last known to have.
+func (l Ledger) tags(r Resource) harvest.Tags {
+	return harvest.Tags{
+		Controller: l.Controller(), Model: r.Model, ModelName: r.ModelName, Machine: r.Machine, Token: r.Token,
+		IsController: r.IsController, Marks: r.Marks,
+	}
+}
+
+func (l Ledger) decide(r Resource, live harvest.Tags, unwanted bool) harvest.Verdict {
+	return harvest.Decide(harvest.Case{
+		Controller: l.Controller(), Model: r.Model, Token: r.Token, State: r.State, Mode: l.mode(r), Live: &live,
+		Unwanted: unwanted, KeepAsked: r.KeepAsked, Released: r.Released,
+	})
+}
+
+// Verdict returns what may be done now to an entry's instance, given its live tags.
+func (l Ledger) Verdict(r Resource, live harvest.Tags) harvest.Verdict {
+	return l.decide(r, live, false)
+}
+
+// judged returns r with a verdict stored in it.
+func (r Resource) judged(v harvest.Verdict) Resource {
+	state := r.State
+	switch v.Fate {
+	case harvest.Destroy:
+		state = harvest.Doomed
+	case harvest.Keep:
+		state = harvest.Kept
+	default:
+	}
+	// The first reason for a lasting fate is the one worth knowing.
+	if state != r.State || state == harvest.Unknown {
+		r.State, r.Reason = state, v.Reason
+	}
+	return r
+}
+
+// discard returns the entry of an instance that no machine wants any more.
+func (l Ledger) discard(r Resource) Resource { return r.judged(l.decide(r, l.tags(r), true)) }
+
+// WantedMarks returns those that an entry's instance should carry.
+func (l Ledger) WantedMarks(r Resource) harvest.Marks {
+	marks := harvest.Marks{Mode: l.mode(r), Kept: r.Marks.Kept || r.KeepAsked || r.State == harvest.Kept, Stray: r.State == harvest.Unknown}
+	if marks.Mode == "" {
+		marks.Mode = r.Marks.Mode
+	}
+	return marks
+}
+
+// Chore is what the cloud still has to be told about an entry.
+type Chore int
+
+// The chores.
+const (
+	NoChore Chore = iota
+	// ToEnd is a start that must be seen to its end, or given up.
+	ToEnd
+	ToDestroy
+	ToMark
+)
+
+// Chore returns what remains to be done about an entry.
+func (l Ledger) Chore(r Resource) Chore {
+	switch {
+	case r.Open:
+		return ToEnd
+	case r.InstanceID == "":
+		return NoChore // A survey will find it, if there is anything to find.
+	case r.State == harvest.Doomed:
+		return ToDestroy
+	case !r.Missing && r.Marks != l.WantedMarks(r):
+		return ToMark
+	}
+	return NoChore
+}
+
+// Unfinished lists the entries that are in no machine's use and have a chore.
+func (l Ledger) Unfinished() []Resource {
+	var unfinished []Resource
+	for r := range scan[Resource](l.s, string(Resources), "") {
+		if r.State != harvest.InUse && r.State != harvest.Starting && l.Chore(r) != NoChore {
+			unfinished = append(unfinished, r)
+		}
+	}
+	return unfinished
+}
+
+// Unmarked lists the entries whose instances may not carry the model's harvest
+// mode yet, leaving out those that are doomed.
+func (l Ledger) Unmarked() []Resource {
+	var unmarked []Resource
+	for r := range scan[Resource](l.s, string(Resources), "") {
+		if chore := l.Chore(r); r.State != harvest.Doomed && chore != NoChore && r.Marks.Mode != l.mode(r) {
+			unmarked = append(unmarked, r)
+		}
+	}
+	return unmarked
+}
+
+// update stores an entry if it has changed. The dead machine that was waiting
+// for it goes once nothing is left to do.
+func (tx LedgerTx) update(r Resource) {
+	if tx.Chore(r) == NoChore {
+		r.Trouble = ""
+		tx.dropMachine(r)
+	}
+	if old, ok := tx.Resource(r); !ok || old != r {
+		tx.t.put(r)
+	}
+}
+
+func (tx LedgerTx) forget(r Resource) {
+	tx.t.remove(r.key())
+	tx.dropMachine(r)
+}
+
+func (tx LedgerTx) dropMachine(r Resource) {
+	if m, ok := get[Machine](tx.s, Machine{ID: r.Machine}.key()); ok && m.Life == Dead && m.Token == r.Token && !r.Found {
+		tx.t.remove(m.key())
+	}
+}
+
+// Seen records the marks that an entry's instance carries, and what follows
+// from them.
+func (tx LedgerTx) Seen(r Resource, marks harvest.Marks) {
+	r, ok := tx.Resource(r)
+	if !ok {
+		return
+	}
+	r.Marks, r.Missing = marks, false
+	if r.State != harvest.InUse {
+		r = r.judged(tx.decide(r, tx.tags(r), false))
+	}
+	tx.update(r)
+}
+
+// Gone records that an entry's instance is not in the cloud, or is another's now.
+func (tx LedgerTx) Gone(r Resource) {
+	r, ok := tx.Resource(r)
+	switch {
+	case !ok:
+	case r.State == harvest.Doomed || r.State == harvest.Unknown:
+		tx.forget(r)
+	default:
+		// Were the cloud mistaken, a forgotten instance would come back as unknown.
+		r.Missing = true
+		tx.update(r)
+	}
+}
+
+// Failed records why an entry's chore is not done.
+func (tx LedgerTx) Failed(r Resource, cause string) {
+	if r, ok := tx.Resource(r); ok {
+		r.Trouble = clip(cause, maxMessageSize)
+		tx.update(r)
+	}
+}
+
+// Release dooms the kept or unknown instance that the operator has named, and
+// returns its entry. The error is errors.NotFound if the ledger has none.
+func (tx LedgerTx) Release(id string) (Resource, error) {
+	var chosen Resource
+	for r := range scan[Resource](tx.s, string(Resources), "") {
+		// Of the entries that have had the id, the one that has it now.
+		if r.InstanceID == id && (chosen.InstanceID == "" || chosen.Missing && (!r.Missing || chosen.State == harvest.InUse)) {
+			chosen = r
+		}
+	}
+	switch {
+	case chosen.InstanceID == "":
+		return chosen, errors.NotFound
+	case chosen.IsController:
+		return chosen, fault.New(errors.NotValid, "cannot remove %s: it runs a controller; use `reeve destroy-controller`", id)
+	case chosen.State == harvest.InUse:
+		return chosen, fault.New(errors.NotValid, "cannot remove %s: it is in use; run `reeve remove-machine %s -m %s`", id, chosen.Machine, chosen.ModelName)
+	}
+	chosen.Released, chosen.Trouble = true, ""
+	chosen = chosen.judged(tx.decide(chosen, tx.tags(chosen), true))
+	tx.update(chosen)
+	return chosen, nil
+}

@@ -1,0 +1,122 @@
+package state
+
+import (
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/harvest"
+)
+
+const (
+	// maxAttempts is how many starts may fail before a machine is left in error.
+	maxAttempts = 10
+	// lateLanding is how long a start whose outcome is unknown is looked for.
+	lateLanding = 24 * time.Hour
+)
+
+// Unstarted lists the machines that need a start, oldest first.
+func (m Model) Unstarted() []Machine { return list[Machine](m.s, string(UnstartedMachines)) }
+
+// BeginStart records the intent to start a machine's instance, and returns the
+// tags that it must carry.
+func (tx ModelTx) BeginStart(id, token, nonceHash string) (harvest.Tags, error) {
+	m, err := tx.Machine(id)
+	if err != nil || !m.unstarted() {
+		return harvest.Tags{}, fault.New(errors.NotFound, "machine %s needs no instance", id)
+	}
+	m.Token, m.NonceHash = token, nonceHash
+	r := tx.newResource(m)
+	r.State, r.Open = harvest.Starting, true
+	tx.t.put(m)
+	tx.t.put(r)
+	return tx.Ledger().tags(r), nil
+}
+
+func (m Model) newResource(machine Machine) Resource {
+	info := m.Info()
+	return Resource{
+		Model: info.UUID, ModelName: info.Label(), Machine: machine.ID, Token: machine.Token, InstanceID: machine.InstanceID,
+		IsController: machine.IsController, State: harvest.InUse, Marks: harvest.Marks{Mode: info.Config.HarvestMode()},
+	}
+}
+
+// FinishStart records the instance that a start yielded. If its machine was
+// removed meanwhile, the instance meets the fate that was decided then.
+func (tx LedgerTx) FinishStart(tags harvest.Tags, instance Instance) {
+	r, m, ok := tx.endStart(tags)
+	if !ok {
+		return
+	}
+	r.InstanceID = instance.InstanceID
+	if r.State == harvest.Starting {
+		r.State = harvest.InUse
+		m.Instance, m.Trouble, m.Since = instance, "", tx.t.now
+		tx.t.put(m)
+	}
+	tx.update(r)
+}
+
+// Failure is how a start ended that yielded no instance.
+type Failure struct {
+	// Cause is empty if the start was only cut short.
+	Cause string
+	// Refused means that the cloud answered, so nothing more will land.
+	Refused bool
+	// Blameless means that it does not count as one of the machine's attempts.
+	Blameless bool
+	// Final means that no more starts are to be tried.
+	Final bool
+}
+
+// AbandonStart decides the fate of whatever a start has made or may yet make,
+// and frees its machine for another.
+func (tx LedgerTx) AbandonStart(tags harvest.Tags, f Failure) {
+	r, m, ok := tx.endStart(tags)
+	if !ok {
+		return
+	}
+	if r.State == harvest.Starting {
+		m.Token, m.NonceHash = "", ""
+		if f.Cause != "" {
+			m.Trouble, m.Since = clip(f.Cause, maxMessageSize), tx.t.now
+			if !f.Blameless {
+				m.Attempts++
+			}
+			m.GaveUp = f.Final || m.Attempts >= maxAttempts
+		}
+		tx.t.put(m)
+	}
+	if !f.Refused {
+		r.SweepUntil = tx.t.now.Add(lateLanding)
+	}
+	tx.update(tx.discard(r))
+	tx.wantSurvey()
+}
+
+func (tx LedgerTx) endStart(tags harvest.Tags) (Resource, Machine, bool) {
+	r, _ := tx.Resource(Resource{Model: tags.Model, Token: tags.Token})
+	m, _ := get[Machine](tx.s, Machine{ID: r.Machine}.key())
+	wasOpen := r.Open
+	r.Open = false
+	return r, m, wasOpen
+}
+
+// RetryProvisioning gives a machine whose starts have failed a fresh set of
+// attempts, the first of them at once.
+func (tx ModelTx) RetryProvisioning(id string) error {
+	m, err := tx.Machine(id)
+	if err != nil {
+		return err
+	}
+	if !m.StartFailed() {
+		return fault.New(errors.NotValid, "machine %s has no failed start to retry; see what it waits for with `reeve why %[1]s`", id)
+	}
+	m.Attempts, m.Trouble, m.GaveUp, m.Since = 0, "", false, tx.t.now
+	tx.t.put(m)
+	return nil
+}
+
+// StartFailed reports whether the machine has no instance because a start failed.
+func (m Machine) StartFailed() bool { return m.Life == Alive && m.Trouble != "" }

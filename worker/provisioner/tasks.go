@@ -1,0 +1,172 @@
+package provisioner
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/harvest"
+	"github.com/reeve-project/reeve/internal/secret"
+	"github.com/reeve-project/reeve/provider"
+	"github.com/reeve-project/reeve/state"
+)
+
+// farewell is how long a kept machine's record waits for its agent to leave.
+const farewell = 3 * time.Second
+
+// A report is what came of a call to the cloud, to be stored.
+type report struct {
+	record func(state.LedgerTx)
+	err    error
+}
+
+// do carries a task out and records how it went. The cloud's error is the
+// task's own affair; only err, a failure to record, ends the worker. The call
+// to the cloud is cut short once wanted ends.
+func (p *provisioner) do(ctx, wanted context.Context, t task) (cloudErr, err error) {
+	timeout := p.Pace.CallTimeout
+	if t.action == start {
+		timeout = p.Pace.StartTimeout
+	}
+	call, cancel := context.WithTimeoutCause(ctx, timeout, errors.Errorf("the cloud did not answer within %v", timeout))
+	defer cancel()
+	defer context.AfterFunc(wanted, cancel)()
+
+	var r report
+	switch t.action {
+	case survey:
+		r = p.survey(call)
+	case start:
+		if r, err = p.start(ctx, call, t.machine); errors.Is(err, errors.NotFound) {
+			return nil, nil // The machine was removed meanwhile.
+		} else if err != nil {
+			return nil, err
+		}
+	case abandon:
+		r.record = func(tx state.LedgerTx) {
+			tx.AbandonStart(harvest.Tags{Model: t.resource.Model, Token: t.resource.Token}, state.Failure{})
+		}
+	default:
+		r = p.tend(call, t.resource)
+	}
+	return r.err, p.books.ChangeLedger(ctx, func(tx state.LedgerTx) error {
+		if r.record(tx); errors.Is(r.err, provider.ErrCredential) {
+			tx.SurveyFailed(cause(call, errors.Cause(r.err)), true)
+		}
+		return nil
+	})
+}
+
+// cause words a cloud's error for the operator.
+func cause(call context.Context, err error) string {
+	switch {
+	case errors.Is(err, provider.ErrCredential):
+		return "waiting for a valid credential: " + err.Error()
+	case errors.Is(call.Err(), context.DeadlineExceeded):
+		return context.Cause(call).Error()
+	}
+	return err.Error()
+}
+
+func (p *provisioner) survey(ctx context.Context) report {
+	asked := p.books.Ledger()
+	listing, err := provider.List(ctx, p.Cloud, asked.Controller())
+	if err != nil {
+		text := cause(ctx, err)
+		return report{func(tx state.LedgerTx) { tx.SurveyFailed(text, errors.Is(err, provider.ErrCredential)) }, errors.Annotate(err, "cannot list instances")}
+	}
+	return report{record: func(tx state.LedgerTx) { tx.Reconcile(asked, listing) }}
+}
+
+func (p *provisioner) start(ctx, call context.Context, machine string) (report, error) {
+	token, nonce := strings.ToLower(secret.New()), secret.New()
+	seed, err := p.model.Seed(machine, nonce)
+	if err != nil {
+		return report{}, err
+	}
+	spec := provider.Spec{Seed: seed}
+	err = p.model.Change(ctx, func(tx state.ModelTx) (err error) {
+		spec.Tags, err = tx.BeginStart(machine, token, secret.Hash(nonce))
+		return err
+	})
+	if err != nil {
+		return report{}, err
+	}
+	instance, err := p.Cloud.Start(call, spec)
+	if err == nil {
+		p.Logger.Infof("machine %s: started instance %s", machine, instance.ID)
+		return report{record: func(tx state.LedgerTx) {
+			tx.FinishStart(spec.Tags, state.Instance{InstanceID: instance.ID, Address: instance.Address, Hardware: instance.Hardware})
+		}}, nil
+	}
+	failure := state.Failure{Cause: cause(call, err), Blameless: errors.Is(err, provider.ErrCredential), Final: errors.Is(err, provider.ErrPermanent)}
+	failure.Refused = failure.Blameless || failure.Final || errors.Is(err, provider.ErrCapacity)
+	r := report{func(tx state.LedgerTx) { tx.AbandonStart(spec.Tags, failure) }, errors.Annotatef(err, "machine %s: cannot start an instance", machine)}
+	if errors.Is(call.Err(), context.Canceled) {
+		failure.Cause, r.err = "", nil
+	}
+	return r, nil
+}
+
+// tend is the only place where the controller destroys or marks an instance.
+func (p *provisioner) tend(ctx context.Context, r state.Resource) report {
+	gone := report{record: func(tx state.LedgerTx) { tx.Gone(r) }}
+	failed := func(doing string, err error) report {
+		if errors.Is(err, errors.NotFound) {
+			return gone
+		}
+		text := cause(ctx, err)
+		return report{func(tx state.LedgerTx) { tx.Failed(r, text) }, errors.Annotatef(err, "cannot %s instance %s", doing, r.InstanceID)}
+	}
+	instance, err := p.Cloud.Instance(ctx, r.InstanceID)
+	if err != nil {
+		return failed("look up", err)
+	}
+	ledger := p.books.Ledger()
+	r, _ = ledger.Resource(r)
+	switch verdict := ledger.Verdict(r, instance.Tags); {
+	case verdict.Fate == harvest.Foreign:
+		p.Logger.Warningf("machine %s: left instance %s alone: %s", r.Machine, instance.ID, verdict.Reason)
+		return gone
+	case r.State == harvest.Doomed && verdict.Fate == harvest.Destroy:
+		if err := p.Cloud.Destroy(ctx, instance.ID); err != nil {
+			return failed("destroy", err)
+		}
+		p.Logger.Infof("machine %s: destroyed instance %s: %s", r.Machine, instance.ID, r.Reason)
+		return gone
+	}
+	r.Marks = instance.Tags.Marks
+	marks := ledger.WantedMarks(r)
+	if marks != r.Marks {
+		if err := p.Cloud.Mark(ctx, instance.ID, marks); err != nil {
+			return failed("mark", err)
+		}
+	}
+	if r.State == harvest.Kept {
+		p.seeOff(ctx, r.Machine)
+	}
+	return report{record: func(tx state.LedgerTx) { tx.Seen(r, marks) }}
+}
+
+// seeOff lets a kept machine's agent uninstall itself while there is still a
+// controller to tell it to.
+func (p *provisioner) seeOff(ctx context.Context, machine string) {
+	if p.model == nil {
+		return
+	}
+	for patience := time.After(farewell); ; {
+		left := p.model.Agents.Left()
+		if m, _ := p.model.Snapshot().Machine(machine); m.Life == state.Alive || !p.model.Agents.Connected(machine) {
+			return
+		}
+		select {
+		case <-left:
+		case <-patience:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
