@@ -28,6 +28,8 @@ type fixture struct {
 	*statetest.Model
 	t       *testing.T
 	config  Config
+	fake    *providertest.Fake
+	cloud   *providertest.Faulty
 	address string
 	log     *state.Log
 	// controller and model keep the scopes published.
@@ -40,7 +42,8 @@ func idle() worker.Worker {
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	f := &fixture{Model: statetest.New(t), t: t}
+	f := &fixture{Model: statetest.New(t), t: t, fake: providertest.NewFake()}
+	f.cloud = providertest.NewFaulty(f.fake)
 	f.Deploy("db", 1, "provider db sql")
 	f.Deploy("web", 1, "requirer db sql")
 	f.Provision()
@@ -49,7 +52,7 @@ func newFixture(t *testing.T) *fixture {
 	ca, err := pki.NewCA(seed.UUID)
 	statetest.Check(t, err)
 	f.config = Config{
-		Cloud: providertest.NewFake(),
+		Cloud: f.cloud,
 		Controller: daemonconf.Controller{
 			UUID: seed.UUID, Address: "127.0.0.1", CA: ca, Seed: daemonconf.Seed{AdminPasswordHash: seed.AdminPasswordHash},
 			Cloud: daemonconf.Cloud{Name: "local", Type: "local", Region: "here"},

@@ -174,6 +174,9 @@ func follow(t *testing.T, r *rand.Rand, m *statetest.Model, followers map[string
 	t.Helper()
 	model := m.Snapshot()
 	for _, machine := range model.Machines() {
+		if !model.NeedsAgent(machine) {
+			continue
+		}
 		f := followers[machine.ID]
 		if f == nil {
 			f = &follower{feed: state.NewFeed(machine.ID), watcher: m.Scope.Watch()}

@@ -60,7 +60,7 @@ func TestAllThatWasAcknowledgedSurvivesAReload(t *testing.T) {
 		kinds[strings.TrimPrefix(strings.Fields(text)[1], "state.")] = true
 	}
 	equal(t, "kinds of record", slices.Sorted(maps.Keys(kinds)), strings.Fields(`Application Charm ControllerInfo Leadership
-		Machine ModelEntry ModelInfo Relation Resource Unit User bag progress receipt sequence statusRecord`))
+		Machine ModelEntry ModelInfo Relation Resource Survey Unit User bag progress receipt sequence statusRecord`))
 }
 
 func firstError(all ...error) error {
@@ -215,7 +215,7 @@ func TestARefusedChangeHarmsNoOtherInItsBatch(t *testing.T) {
 	isKind(t, results[3], errors.QuotaLimitExceeded)
 
 	m.Reload()
-	equal(t, "records", leftovers(m.Snapshot()), []string{"machine/0", "machine/1"})
+	equal(t, "records", leftovers(m.Snapshot()), []string{"machine/0", "machine/1", "unstarted/         0", "unstarted/         1"})
 }
 
 func TestAnAbandonedChangeIsDropped(t *testing.T) {

@@ -51,10 +51,7 @@ func measureHookTool(ctx context.Context, r *rig) ([]row, error) {
 }
 
 func writeTimerCharm(ctx context.Context, dir string) error {
-	if err := os.MkdirAll(filepath.Join(dir, "hooks"), 0o755); err != nil {
-		return err
-	}
-	for name, text := range map[string]string{
+	err := writeCharm(dir, map[string]string{
 		"metadata.yaml": "name: timer\nsummary: Times a hook tool\ndescription: Times a hook tool.\n",
 		"config.yaml":   "options:\n  output: {type: string, default: '', description: The file for the timings.}\n",
 		"hooks/config-changed": fmt.Sprintf(`#!/bin/sh
@@ -62,10 +59,9 @@ set -eu
 output=$(config-get output)
 [ -z "$output" ] || ./hooktimer %d ./empty config-get output >"$output"
 `, callsPerRun),
-	} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o755); err != nil {
-			return err
-		}
+	})
+	if err != nil {
+		return err
 	}
 	if err := build(ctx, "empty", dir); err != nil {
 		return err

@@ -106,6 +106,18 @@ func (r *rig) reeveArgs(ctx context.Context, args ...string) error {
 	return execute(ctx, append(env, "JUJU_DATA="+r.clientDir(), "REEVE_MONGOD="+r.mongod), reeveBinary, args...)
 }
 
+func writeCharm(dir string, files map[string]string) error {
+	if err := os.MkdirAll(filepath.Join(dir, "hooks"), 0o755); err != nil {
+		return err
+	}
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o755); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // build compiles a package below this one into dir, with the settings that the
 // reeve binary records.
 func build(ctx context.Context, pkg, dir string) error {
