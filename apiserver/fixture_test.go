@@ -88,6 +88,14 @@ func (f *fixture) publishModel() {
 	f.model = statetest.Own(f.t, sources.Models.Publish(uuid, model, f.Writer))
 }
 
+func (f *fixture) publishControllerModel() {
+	entry, err := f.Controller.Scope.Snapshot().Model(f.Controller.Seed.ModelUUID)
+	statetest.Check(f.t, err)
+	writer, scope, err := state.OpenModel(f.t.Context(), f.Controller.Lease, entry)
+	statetest.Check(f.t, err)
+	statetest.Own(f.t, f.config.Sources.Models.Publish(entry.UUID, Model{ModelScope: scope}, writer))
+}
+
 func (f *fixture) info(model, tag, password string) api.Info {
 	return api.Info{Addresses: []string{f.address}, CACert: f.config.Controller.CA.Cert, ModelUUID: model, Tag: tag, Password: password}
 }

@@ -81,6 +81,7 @@ func TestSettingTheModeNamesTheInstancesThatLackIt(t *testing.T) {
 func TestOnlyAKeptOrUnknownResourceCanBeRemoved(t *testing.T) {
 	f := newFixture(t)
 	foreign := f.fake.Plant(provider.Tags{Controller: "another", Model: f.Entry.UUID, Token: "foreign"})
+	f.publishControllerModel()
 	conn := f.dial(f.admin(""))
 	refused := func(id, want string) {
 		t.Helper()
