@@ -146,7 +146,11 @@ func (s *server) authenticateMachine(ctx context.Context, modelUUID, machine, ke
 // on trying: the fault may be the controller's.
 func turnAway(ledger state.Ledger, id identity, key, nonce string) error {
 	if ledger.Dismissed(id.model, id.machine, key, nonce) {
-		return fault.New(fault.Dismissed, "machine %s has been removed", id.machine)
+		return errDismissed(id.machine)
 	}
 	return errBadLogin()
+}
+
+func errDismissed(machine string) error {
+	return fault.New(fault.Dismissed, "machine %s has been removed", machine)
 }

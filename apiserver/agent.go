@@ -46,9 +46,12 @@ func (c *call) nextUpdate(params.None) (replica.Update, error) {
 		if err := changes.Next(c.ctx); err != nil {
 			return replica.Update{}, err
 		}
-		update, topics, err := c.feed.Next(c.model.Snapshot())
-		if err != nil {
-			// The agent hears why when it logs in again.
+		model := c.model.Snapshot()
+		update, topics, err := c.feed.Next(model)
+		if err != nil && model.Ledger().Retired(c.id.model, c.id.machine) {
+			// By its next login, the controller may have been destroyed too.
+			return update, errDismissed(c.id.machine)
+		} else if err != nil {
 			return update, err
 		}
 		if c.topics = topics; !update.Empty() {

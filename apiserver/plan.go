@@ -86,6 +86,11 @@ func (c *call) planDestruction(args params.PlanDestructionArgs) (plan params.Pla
 			return plan, err
 		}
 	}
+	for i, item := range plan.Items {
+		if uuid == "" && item.Kind == "model" {
+			plan.Items[i].Reason = "its controller is destroyed"
+		}
+	}
 	return plan, nil
 }
 

@@ -109,7 +109,12 @@ func (s *server) removalBlockers(controller state.Controller, uuid string) ([]st
 		var busy []state.Busy
 		reason := "removing its records"
 		if model, ok := s.Sources.Models.Get(entry.UUID); ok {
-			busy = model.Snapshot().Unsettled(state.Goal{}, model.Agents)
+			// Until the order has reached the model, its blockers are not the removal's.
+			if snapshot := model.Snapshot(); snapshot.Behind(entry) {
+				reason = "beginning its removal"
+			} else {
+				busy = snapshot.Unsettled(state.Goal{}, model.Agents)
+			}
 		} else if !entry.Gone() {
 			reason = "its state is not available; see why with `reeve engine-report`"
 		}

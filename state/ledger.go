@@ -136,6 +136,17 @@ func (m Model) ResourceOf(machine Machine) (Resource, bool) {
 	return m.Ledger().Resource(Resource{Model: m.Info().UUID, Token: machine.Token})
 }
 
+// Retired reports whether the ledger records the removal of a machine whose
+// agent had enrolled.
+func (l Ledger) Retired(model, machine string) bool {
+	for r := range scan[Resource](l.s, resourcesOf(model), "") {
+		if r.Machine == machine && r.KeyHash != "" {
+			return true
+		}
+	}
+	return false
+}
+
 // Dismissed reports whether the ledger records the removal of the machine whose
 // agent has that key, or that nonce.
 func (l Ledger) Dismissed(model, machine, key, nonce string) bool {

@@ -83,6 +83,11 @@ func (f forecast) records() []Step {
 	const named = "it was named"
 	gone := func(r record) bool { return f.after.s.revOf(r.key()) == 0 }
 	appGone := func(name string) bool { return gone(Application{Name: name}) }
+	// A machine that only loses its units is alive until they have gone.
+	machineNamed := func(id string) bool {
+		machine, _ := f.ordered.Machine(id)
+		return machine.Life == Dying
+	}
 
 	if info := f.before.Info(); f.after.Info().Life != Alive {
 		add("model", info.Label(), "", info.Life, named)
@@ -107,7 +112,7 @@ func (f forecast) records() []Step {
 		reason := named
 		if appGone(unit.Application()) {
 			reason = "its application is removed"
-		} else if machine, _ := f.ordered.Machine(unit.Machine); machine.Life == Dying {
+		} else if machineNamed(unit.Machine) {
 			reason = "its machine is removed"
 		}
 		if gone(unit) {
@@ -116,7 +121,7 @@ func (f forecast) records() []Step {
 	}
 	for _, machine := range f.before.Machines() {
 		reason := named
-		if f.before.s.has(unitsOn(machine.ID)) {
+		if f.before.s.has(unitsOn(machine.ID)) && !machineNamed(machine.ID) {
 			reason = "no unit is left on it"
 		}
 		if now, _ := f.after.Machine(machine.ID); now.Life != Alive {

@@ -105,6 +105,9 @@ func (m Model) unitBusy(unit Unit, goal Goal, agents Agents) Busy {
 		if goal.Status != "error" {
 			b.Reason, b.Failed = fmt.Sprintf("hook failed: %q", p.Failed.Name()), true
 			b.Remedy = fmt.Sprintf("see %s, then run %s", m.command("debug-log -i %s", unit.Name), m.command("resolved %s", unit.Name))
+			if unit.Life != Alive {
+				b.Remedy += "; to skip its hooks, run " + m.forceOutWith("remove-unit", unit.Name)
+			}
 		}
 		return b
 	}

@@ -3,7 +3,6 @@ package state
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/hook"
@@ -45,7 +44,7 @@ func (m Model) Why(agents Agents, name ...string) (Why, error) {
 	case names.IsUnit(name[0]):
 		unit, err := m.Unit(name[0])
 		return i.unit(unit), err
-	case strings.Trim(name[0], "0123456789") == "":
+	case names.IsMachine(name[0]):
 		machine, err := m.Machine(name[0])
 		return i.machine(machine), err
 	}
@@ -134,14 +133,18 @@ func (m Model) command(format string, args ...any) string {
 }
 
 // forceOut returns the command that ends a removal without the cloud or agent.
-func (m Model) forceOut(machine string) string {
+func (m Model) forceOut(machine string) string { return m.forceOutWith("remove-machine", machine) }
+
+// forceOutWith returns the command that forces a removal, or that of the whole
+// model if it is dying.
+func (m Model) forceOutWith(command, name string) string {
 	if info := m.Info(); info.Life != Alive {
 		if m.hasController() {
 			return "`reeve kill-controller`"
 		}
 		return fmt.Sprintf("`reeve destroy-model %s --force --no-wait`", info.Label())
 	}
-	return m.command("remove-machine %s --force --no-wait", machine)
+	return m.command("%s %s --force --no-wait", command, name)
 }
 
 func (m Model) hasController() bool {

@@ -59,6 +59,13 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 
 	ctx, dismiss := context.WithCancelCause(ctx)
 	defer dismiss(nil)
+	// The controller may say so at a login, or on a connection that is open.
+	heed := func(err error) error {
+		if errors.Is(err, fault.Dismissed) {
+			dismiss(fault.New(fault.Dismissed, "machine %s has been removed", conf.Machine))
+		}
+		return err
+	}
 	tag := names.Machine.Tag(conf.Machine)
 	link, log := uplink.New(), logqueue.New(tag, stderr)
 	// A leader must be back well within leadership-grace of its controller's return.
@@ -68,10 +75,10 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 			w, err := link.Connect(ctx, uplink.Config{Hostname: hostname, Boot: boot, Report: e.Report, API: api.Info{
 				Addresses: conf.Addresses, CACert: conf.CACert, ModelUUID: conf.ModelUUID, Tag: tag, Password: key, Nonce: conf.Nonce,
 			}})
-			if errors.Is(err, fault.Dismissed) {
-				dismiss(err)
+			if err != nil {
+				return nil, heed(err)
 			}
-			return w, err
+			return worker.Go(func(ctx context.Context, _ *worker.Group) error { return heed(worker.Run(ctx, w)) }), nil
 		}),
 		dependency.Leaf(e, unitersKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
 			return uniter.Start(uniter.Config{

@@ -167,6 +167,7 @@ func TestCloudResources(t *testing.T) {
 
 	reply(s, params.RemoveCloudResource, params.None{})
 	fails(t, "remove-cloud-resource i-9", 1, "(not found)")
+	fails(t, "remove-cloud-resource i-1", 1, "it is in use by machine 0")
 	ends(t, "\n", "remove-cloud-resource i-2", 1, "admin/old  instance  i-2", "nothing was removed")
 	same(t, "", s.sent(params.RemoveCloudResource.Name))
 	ends(t, "y\n", "remove-cloud-resource i-2", 0, "i-2 is gone")

@@ -142,6 +142,8 @@ func (a *app) confirmResource(ctx context.Context, c *controller, id string) err
 	switch {
 	case len(found) == 0 && listed.Unchecked == "":
 		return refusef(errors.NotFound, "there is no cloud resource %.100q; `reeve cloud-resources --all-models` lists them", id)
+	case len(found) == 1 && found[0].State == "in-use":
+		return refusef(errors.NotValid, "cannot remove %s: it is in use by machine %s of model %s, and goes with that; only kept and unknown resources can be removed", id, found[0].Machine, found[0].Model)
 	case len(found) > 0:
 		fmt.Fprintln(a.stderr, resourcesTable(found).Render(false))
 	}

@@ -144,7 +144,19 @@ func (a *app) retryProvisioningCommand() *cobra.Command {
 			return err
 		}
 		request := params.RetryProvisioningArgs{Machines: tagsOf(names.Machine, args...), All: *all}
-		return bulkError(callModel(cmd.Context(), a, *ref, params.RetryProvisioning, request))
+		reply, err := callModel(cmd.Context(), a, *ref, params.RetryProvisioning, request)
+		retried := 0
+		for _, result := range reply.Results {
+			if result.Error == nil {
+				retried++
+			}
+		}
+		if retried > 0 {
+			a.infof("Trying again to start %s.", count(retried, "machine"))
+		} else if err == nil && len(reply.Results) == 0 {
+			a.infof("No machine has a failed start to retry.")
+		}
+		return bulkError(reply, err)
 	}
 	return cmd
 }

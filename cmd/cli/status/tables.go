@@ -97,8 +97,11 @@ func (r Report) machineTable() *display.Table {
 	for _, id := range slices.SortedFunc(maps.Keys(r.Machines), names.Compare) {
 		m := r.Machines[id]
 		state, message := m.AgentStatus.Status, cmp.Or(m.AgentStatus.Info, m.InstanceStatus.Info)
-		if m.InstanceStatus.Status == "provisioning error" {
+		switch m.InstanceStatus.Status {
+		case "provisioning error":
 			state, message = "error", m.InstanceStatus.Info
+		case "missing", "stopping": // That says more than the agent's silence.
+			message = m.InstanceStatus.Info
 		}
 		t.Row(id, colored(state), m.DNSName, cmp.Or(m.DisplayName, m.InstanceID), charm.Base(m.Base), colored(m.AgentStatus.Life), message)
 	}
