@@ -191,8 +191,6 @@ func (tx LedgerTx) Release(id string) (Resource, error) {
 		return chosen, errors.NotFound
 	case chosen.IsController:
 		return chosen, fault.New(errors.NotValid, "cannot remove %s: it runs a controller; use `reeve destroy-controller`", id)
-	case chosen.State == harvest.InUse && chosen.Missing:
-		return chosen, fault.New(errors.NotValid, "cannot remove %s: it is no longer in the cloud; to remove its machine, run `reeve remove-machine %s --force --no-wait -m %s`", id, chosen.Machine, chosen.ModelName)
 	case chosen.State == harvest.InUse:
 		return chosen, fault.New(errors.NotValid, "cannot remove %s: it is in use; run `reeve remove-machine %s -m %s`", id, chosen.Machine, chosen.ModelName)
 	}

@@ -191,6 +191,6 @@ func TestRetryProvisioning(t *testing.T) {
 	reply(s, params.RetryProvisioning, params.ErrorResults{})
 	succeeds(t, "retry-provisioning --all")
 	reply(s, params.RetryProvisioning, resultsOf(params.ErrorResult{}, params.ErrorResult{Error: &params.Error{Message: "2 has not failed"}}))
-	fails(t, "retry-provisioning 1 2", 1, "2 has not failed")
+	ends(t, "", "retry-provisioning 1 2", 1, "start 1 machine", "2 has not failed")
 	same(t, `{"all":true}`+"\n"+`{"machines":["machine-1","machine-2"],"all":false}`, s.sent(params.RetryProvisioning.Name))
 }
