@@ -2,7 +2,6 @@ package clientstore
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -94,14 +93,16 @@ func (s *Store) lock() (*flock.Flock, error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return nil, errors.Annotate(err, "cannot make the client's folder")
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
-	defer cancel()
-	lock := flock.New(filepath.Join(s.dir, lockFile))
-	_, err := lock.TryLockContext(ctx, 2*time.Millisecond)
-	if errors.Is(err, context.DeadlineExceeded) {
+	// The kernel queues the waiters. Polling would starve the holder of time.
+	lock, locked := flock.New(filepath.Join(s.dir, lockFile)), make(chan error, 1)
+	go func() { locked <- lock.Lock() }()
+	select {
+	case err := <-locked:
+		return lock, errors.Annotate(err, "cannot lock the client's files")
+	case <-time.After(lockTimeout):
+		go lock.Close() // It waits for Lock.
 		return nil, errors.Errorf("another command has held %s for %v; let it finish, or end it", lock.Path(), lockTimeout)
 	}
-	return lock, errors.Annotate(err, "cannot lock the client's files")
 }
 
 // encode returns the text of each of parts.
