@@ -151,6 +151,18 @@ func turnAway(ledger state.Ledger, id identity, key, nonce string) error {
 	return errBadLogin()
 }
 
+// checkInService turns away an agent whose machine has gone since it logged in.
+// It is told at once: by its next login, the controller may have gone too.
+func (c *call) checkInService(model state.Model) error {
+	switch machine, _ := model.Machine(c.id.machine); {
+	case model.NeedsAgent(machine):
+		return nil
+	case model.Ledger().Retired(c.id.model, c.id.machine):
+		return errDismissed(c.id.machine)
+	}
+	return errDenied()
+}
+
 func errDismissed(machine string) error {
 	return fault.New(fault.Dismissed, "machine %s has been removed", machine)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/api"
 	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/internal/secret"
@@ -170,5 +171,16 @@ func TestAgentReadsOnlyItsOwnRelationsAndCharm(t *testing.T) {
 	}
 	if _, err := rpc.Call(t.Context(), db, params.ReadCharm, params.ReadCharmArgs{UnitRef: params.UnitRef{Unit: "db/0"}, URL: "local:web-0"}); describe(err) != denied {
 		t.Errorf("another's charm: got %v", err)
+	}
+}
+
+func TestAKeptMachinesOpenConnectionIsDismissed(t *testing.T) {
+	f := newFixture(t)
+	conn := f.agent("0")
+	f.Change(func(tx state.ModelTx) error { return removeMachine(tx, "0", state.Force{Forced: true}, true) })
+	_, errUpdate := rpc.Call(t.Context(), conn, params.NextUpdate, params.None{})
+	_, errLog := rpc.Call(t.Context(), conn, params.WriteLog, params.LogBatch{})
+	if !errors.Is(errUpdate, fault.Dismissed) || !errors.Is(errLog, fault.Dismissed) {
+		t.Errorf("got %v and %v", errUpdate, errLog)
 	}
 }

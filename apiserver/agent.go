@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/juju/errors"
@@ -48,11 +49,8 @@ func (c *call) nextUpdate(params.None) (replica.Update, error) {
 		}
 		model := c.model.Snapshot()
 		update, topics, err := c.feed.Next(model)
-		if err != nil && model.Ledger().Retired(c.id.model, c.id.machine) {
-			// By its next login, the controller may have been destroyed too.
-			return update, errDismissed(c.id.machine)
-		} else if err != nil {
-			return update, err
+		if err != nil {
+			return update, cmp.Or(c.checkInService(model), err)
 		}
 		if c.topics = topics; !update.Empty() {
 			return update, nil

@@ -122,7 +122,7 @@ func (c *call) modelUnset(args params.ModelUnsetArgs) (params.None, error) {
 func (c *call) configureModel(set map[string]string, unset ...string) error {
 	_, err := changeOnly(c, func(tx state.ModelTx) error { return tx.Configure(set, unset...) })
 	if _, named := set[modelconfig.HarvestModeKey]; err == nil && (named || slices.Contains(unset, modelconfig.HarvestModeKey)) {
-		return c.awaitMarks()
+		_, err = c.awaitMarks(params.None{})
 	}
 	return err
 }

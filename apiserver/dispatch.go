@@ -56,6 +56,11 @@ func rpcMethod[P, R any](m params.Method[P, R], who principal, on object, handle
 			if err := rpc.Decode(raw, &args); err != nil {
 				return nil, errors.Annotatef(err, "bad arguments for %s.%s", m.Facade, m.Name)
 			}
+			if on == onOwnMachine {
+				if err := c.checkInService(c.model.Snapshot()); err != nil {
+					return nil, err
+				}
+			}
 			if on == onOwnUnit {
 				if unit, _ := c.model.Snapshot().Unit(any(args).(unitArgs).UnitName()); unit.Machine != c.id.machine {
 					return nil, errDenied()

@@ -135,10 +135,11 @@ func cloudResource(r state.Resource) params.CloudResource {
 	return shown
 }
 
-func (c *call) removeCloudResource(args params.RemoveCloudResourceArgs) (none params.None, err error) {
+func (c *call) removeCloudResource(args params.RemoveCloudResourceArgs) (plan params.Plan, err error) {
+	const undo = errors.ConstError("only a dry run")
 	all, err := c.allBooks("")
 	if err != nil {
-		return none, err
+		return plan, err
 	}
 	s := c.sight(all...)
 	tags, live := s.listing[args.ID]
@@ -148,19 +149,25 @@ func (c *call) removeCloudResource(args params.RemoveCloudResourceArgs) (none pa
 			s.reconcile(i, tx)
 			if r, err = tx.Release(args.ID); err == nil && live && r.Model != tags.Model {
 				return errors.NotFound // The id has been used again.
+			} else if err == nil && args.DryRun {
+				return undo
 			}
 			return err
 		})
-		if err == nil && r.InstanceID != "" {
-			return none, c.awaitDestroyed(b, r)
-		} else if err != nil && !errors.Is(err, errors.NotFound) {
-			return none, err
+		plan = params.Plan{Items: []params.PlanItem{params.PlanItem(r.Fate())}, Unchecked: s.unchecked}
+		switch {
+		case errors.Is(err, undo):
+			return plan, nil
+		case err == nil && r.InstanceID != "":
+			return plan, c.awaitDestroyed(b, r)
+		case err != nil && !errors.Is(err, errors.NotFound):
+			return plan, err
 		}
 	}
 	if s.unchecked != "" {
-		return none, errors.Errorf("cannot look %.100q up: %s", args.ID, s.unchecked)
+		return plan, errors.Errorf("cannot look %.100q up: %s", args.ID, s.unchecked)
 	}
-	return none, fault.New(errors.NotFound, "this controller has no cloud resource %.100q; `reeve cloud-resources --all-models` lists them", args.ID)
+	return plan, fault.New(errors.NotFound, "this controller has no cloud resource %.100q; `reeve cloud-resources --all-models` lists them", args.ID)
 }
 
 func (c *call) awaitDestroyed(b books, r state.Resource) error {
@@ -198,9 +205,9 @@ func (c *call) awaitLedger(b books, holds func(state.Ledger) bool) (bool, error)
 	}
 }
 
-// awaitMarks returns once every instance carries the model's harvest mode, or
-// names those that do not.
-func (c *call) awaitMarks() error {
+// awaitMarks returns once every instance carries the model's harvest mode, and
+// the kept ones say so, or names those that do not.
+func (c *call) awaitMarks(params.None) (none params.None, _ error) {
 	_, err := c.awaitLedger(c.model, func(l state.Ledger) bool {
 		survey := l.Survey()
 		return (!survey.Due || survey.Trouble != "") && !slices.ContainsFunc(l.Unmarked(), func(r state.Resource) bool { return troubleWith(l, r) == "" })
@@ -213,9 +220,9 @@ func (c *call) awaitMarks() error {
 		trouble = cmp.Or(trouble, troubleWith(ledger, r))
 	}
 	if err != nil || len(lacking) == 0 {
-		return err
+		return none, err
 	}
-	return errors.Errorf("the harvest mode is set, but these instances do not carry it yet, so kill-controller would not know: %s (%s); Reeve keeps trying",
+	return none, errors.Errorf("the change is stored, but is not yet marked on these instances, so kill-controller might not know of it: %s (%s); Reeve keeps trying",
 		strings.Join(lacking, ", "), cmp.Or(trouble, "the cloud is slow"))
 }
 

@@ -26,6 +26,7 @@ func methodTable() []method {
 		rpcMethod(params.GetApplication, modelReader, onModel, (*call).getApplication),
 		rpcMethod(params.MachineReport, modelReader, onModel, (*call).machineReport),
 		rpcMethod(params.AskWhy, modelReader, onModel, (*call).why),
+		rpcMethod(params.AwaitMarks, modelReader, onModel, (*call).awaitMarks),
 		rpcMethod(params.ModelSet, modelWriter, onModel, (*call).modelSet),
 		rpcMethod(params.ModelUnset, modelWriter, onModel, (*call).modelUnset),
 		rpcMethod(params.Deploy, modelWriter, onModel, (*call).deploy),

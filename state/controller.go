@@ -87,7 +87,11 @@ type Host struct {
 
 // Seed is what a new controller's scope starts with.
 type Seed struct {
-	UUID              string
+	UUID string
+	// Spent means that the scope has been made before. If it is missing, the
+	// database has been lost, and a new one would disown every instance.
+	Spent bool
+
 	AdminPasswordHash string
 	ModelDefaults     modelconfig.Config
 	// The rest describe the controller's own model.
@@ -104,6 +108,8 @@ func OpenController(ctx context.Context, lease *Lease, seed Seed) (worker.Worker
 			return nil
 		} else if stored != "" {
 			return errors.Errorf("the database belongs to another controller, %s", stored)
+		} else if seed.Spent {
+			return errors.New("the controller's records are missing from its database; put the database's files back, or run `reeve kill-controller`")
 		}
 		tx.t.put(ControllerInfo{UUID: seed.UUID, ModelDefaults: seed.ModelDefaults})
 		tx.t.put(User{Name: AdminUser, PasswordHash: seed.AdminPasswordHash, Superuser: true})

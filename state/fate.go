@@ -88,7 +88,7 @@ func (l Ledger) Chore(r Resource) Chore {
 		return NoChore // A survey will find it, if there is anything to find.
 	case r.State == harvest.Doomed:
 		return ToDestroy
-	case !r.Missing && r.Marks != l.WantedMarks(r):
+	case !r.Missing && (r.Marking || r.Marks != l.WantedMarks(r)):
 		return ToMark
 	}
 	return NoChore
@@ -106,11 +106,13 @@ func (l Ledger) Unfinished() []Resource {
 }
 
 // Unmarked lists the entries whose instances may not carry the model's harvest
-// mode yet, leaving out those that are doomed.
+// mode yet, or that they are kept. It leaves out those that are doomed.
 func (l Ledger) Unmarked() []Resource {
 	var unmarked []Resource
 	for r := range scan[Resource](l.s, string(Resources), "") {
-		if chore := l.Chore(r); r.State != harvest.Doomed && chore != NoChore && r.Marks.Mode != l.mode(r) {
+		want := l.WantedMarks(r)
+		lacking := r.Marking || r.Marks.Mode != want.Mode || r.Marks.Kept != want.Kept
+		if lacking && r.State != harvest.Doomed && l.Chore(r) != NoChore {
 			unmarked = append(unmarked, r)
 		}
 	}
@@ -138,6 +140,23 @@ func (tx LedgerTx) dropMachine(r Resource) {
 	if m, ok := get[Machine](tx.s, Machine{ID: r.Machine}.key()); ok && m.Life == Dead && m.Token == r.Token && !r.Found {
 		tx.t.remove(m.key())
 	}
+}
+
+// BeginMarking records that an entry's marks are about to change.
+func (tx LedgerTx) BeginMarking(r Resource) {
+	if r, ok := tx.Resource(r); ok {
+		r.Marking = true
+		tx.update(r)
+	}
+}
+
+// Marked is Seen, for one who knows that no call to mark the instance is under way.
+func (tx LedgerTx) Marked(r Resource, marks harvest.Marks) {
+	if r, ok := tx.Resource(r); ok && r.Marking {
+		r.Marking = false
+		tx.t.put(r)
+	}
+	tx.Seen(r, marks)
 }
 
 // Seen records the marks that an entry's instance carries, and what follows

@@ -35,6 +35,10 @@ type Resource struct {
 	// SweepUntil is how long a start that yielded no id may yet land.
 	SweepUntil time.Time `json:"sweep-until,omitzero"`
 
+	// Marking means that the end of a call to mark it is not recorded, so Marks
+	// may be out of date.
+	Marking bool `json:"marking,omitempty"`
+
 	// These are what the cloud last said. Trouble is its error.
 	Marks   harvest.Marks `json:"marks,omitzero"`
 	Missing bool          `json:"missing,omitempty"`

@@ -27,6 +27,8 @@ type Machine struct {
 	// Token names the ledger entry of the machine's instance, or of the attempt
 	// under way to start one.
 	Token string `json:"token,omitempty"`
+	// Began is when that attempt did.
+	Began time.Time `json:"began,omitzero"`
 	Instance
 	// Attempts counts the starts that failed, and Trouble is the latest one's
 	// error. GaveUp means that no more starts will be tried.
@@ -52,10 +54,19 @@ type Instance struct {
 func (m Machine) key() string { return string(Machines) + m.ID }
 
 func (m Machine) indexes() []string {
-	if !m.unstarted() {
-		return nil
+	switch {
+	case m.unstarted():
+		return []string{fmt.Sprintf("%s%10s", UnstartedMachines, m.ID)}
+	case m.awaited():
+		return []string{awaitedMachines + m.ID}
 	}
-	return []string{fmt.Sprintf("%s%10s", UnstartedMachines, m.ID)}
+	return nil
+}
+
+const awaitedMachines = "awaited/"
+
+func (m Machine) awaited() bool {
+	return m.Life == Alive && m.InstanceID != "" && !m.Enrolled() && !m.GaveUp && !m.IsController
 }
 
 func (m Machine) unstarted() bool { return m.Life == Alive && m.Token == "" && !m.GaveUp }
@@ -119,6 +130,7 @@ func (tx ModelTx) Enrol(id, nonce, key string) error {
 		return fault.New(fault.TryAgain, "the start of machine %s is not recorded yet", id)
 	}
 	m.NonceHash, m.KeyHash, m.Since = "", secret.Hash(key), tx.t.now
+	m.Trouble, m.GaveUp = "", false // Late is better than never.
 	tx.t.put(m)
 	return nil
 }

@@ -153,21 +153,26 @@ func (l Ledger) Leftovers() []Step {
 	return steps(resources)
 }
 
+// Fate returns what is to become of an entry's instance.
+func (r Resource) Fate() Step {
+	fate, reason := harvest.Leave, r.Reason
+	switch {
+	case r.Missing && !r.Released:
+		reason = "it is no longer in the cloud, or has lost its tags"
+	case r.State == harvest.Doomed:
+		fate = harvest.Destroy
+	case r.State == harvest.Kept:
+		fate = harvest.Keep
+	}
+	return Step{Kind: "instance", ID: r.InstanceID, Model: r.ModelName, Machine: r.Machine, Fate: string(fate), Reason: reason}
+}
+
 func steps(resources []Resource) []Step {
 	var all []Step
 	for _, r := range resources {
-		fate, reason := harvest.Leave, r.Reason
-		switch {
-		case r.InstanceID == "" && !r.Open:
-			continue
-		case r.Missing:
-			reason = "it is no longer in the cloud"
-		case r.State == harvest.Doomed:
-			fate = harvest.Destroy
-		case r.State == harvest.Kept:
-			fate = harvest.Keep
+		if r.InstanceID != "" || r.Open {
+			all = append(all, r.Fate())
 		}
-		all = append(all, Step{Kind: "instance", ID: r.InstanceID, Model: r.ModelName, Machine: r.Machine, Fate: string(fate), Reason: reason})
 	}
 	slices.SortStableFunc(all, func(a, b Step) int { return names.Compare(a.Machine, b.Machine) })
 	return all

@@ -174,7 +174,7 @@ func (tx ModelTx) retire(machine Machine) {
 		tx.t.remove(machine.key())
 	}
 	if started {
-		ledger.update(ledger.discard(r))
+		ledger.update(tx.discardInstance(machine, r))
 	}
 }
 

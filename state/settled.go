@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -76,9 +77,12 @@ func (m Model) machineBusy(machine Machine, agents Agents) Busy {
 	r, _ := m.ResourceOf(machine)
 	switch survey := m.Ledger().Survey(); {
 	case machine.Life == Dead:
-		return m.choreBusy(b.Entity, "its instance", r)
+		return m.choreBusy(b.Entity, "its instance", r, m.forceMachine(machine))
 	case machine.GaveUp:
 		b.Reason, b.Failed = "cannot start an instance: "+machine.Trouble, true
+		if machine.InstanceID != "" {
+			b.Reason = machine.Trouble
+		}
 		b.Remedy = "mend the cause, then run " + m.command("retry-provisioning %s", machine.ID)
 	case machine.InstanceID == "" && survey.Rejected:
 		b.Reason, b.Remedy = survey.Trouble, m.cloudRemedy("")
@@ -88,12 +92,13 @@ func (m Model) machineBusy(machine Machine, agents Agents) Busy {
 		b.Reason = "waiting for an instance"
 	case machine.IsController || agents.Connected(machine.ID):
 	case r.Missing:
-		b.Reason, b.Failed, b.Remedy = m.InstanceStatus(machine).Message, machine.ForceAt.IsZero(), "run "+m.forceOut(machine.ID)
-	case machine.Boot == "":
+		b.Reason, b.Failed = m.InstanceStatus(machine).Message, machine.ForceAt.IsZero()
+		b.Remedy = "run " + cmp.Or(m.forceModel(), m.forceCommand("machine", machine.ID))
+	case !machine.Enrolled():
 		b.Reason = "waiting for its agent to start"
 	default:
 		// Without the agent, nobody can say that no hook is running.
-		b.Reason, b.Remedy = "its agent is not connected", "bring the machine back, or run "+m.forceOut(machine.ID)
+		b.Reason, b.Remedy = "its agent is not connected", m.agentRemedy(machine)
 	}
 	return b
 }
@@ -105,8 +110,8 @@ func (m Model) unitBusy(unit Unit, goal Goal, agents Agents) Busy {
 		if goal.Status != "error" {
 			b.Reason, b.Failed = fmt.Sprintf("hook failed: %q", p.Failed.Name()), true
 			b.Remedy = fmt.Sprintf("see %s, then run %s", m.command("debug-log -i %s", unit.Name), m.command("resolved %s", unit.Name))
-			if unit.Life != Alive {
-				b.Remedy += "; to skip its hooks, run " + m.forceOutWith("remove-unit", unit.Name)
+			if command := m.forcePast(unit); command != "" {
+				b.Remedy += "; to skip its hooks, run " + command
 			}
 		}
 		return b

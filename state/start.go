@@ -1,6 +1,7 @@
 package state
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/juju/errors"
@@ -19,6 +20,9 @@ const (
 // Unstarted lists the machines that need a start, oldest first.
 func (m Model) Unstarted() []Machine { return list[Machine](m.s, string(UnstartedMachines)) }
 
+// Awaited lists the machines that have an instance, whose agent has yet to enrol.
+func (m Model) Awaited() []Machine { return list[Machine](m.s, awaitedMachines) }
+
 // BeginStart records the intent to start a machine's instance, and returns the
 // tags that it must carry.
 func (tx ModelTx) BeginStart(id, token, nonceHash string) (harvest.Tags, error) {
@@ -26,7 +30,7 @@ func (tx ModelTx) BeginStart(id, token, nonceHash string) (harvest.Tags, error) 
 	if err != nil || !m.unstarted() {
 		return harvest.Tags{}, fault.New(errors.NotFound, "machine %s needs no instance", id)
 	}
-	m.Token, m.NonceHash = token, nonceHash
+	m.Token, m.NonceHash, m.Began = token, nonceHash, tx.t.now
 	r := tx.newResource(m)
 	r.State, r.Open = harvest.Starting, true
 	tx.t.put(m)
@@ -60,7 +64,7 @@ func (tx LedgerTx) FinishStart(tags harvest.Tags, instance Instance) {
 
 // Failure is how a start ended that yielded no instance.
 type Failure struct {
-	// Cause is empty if the start was only cut short.
+	// Cause is empty if the start was cut short on purpose.
 	Cause string
 	// Refused means that the cloud answered, so nothing more will land.
 	Refused bool
@@ -103,6 +107,26 @@ func (tx LedgerTx) endStart(tags harvest.Tags) (Resource, Machine, bool) {
 	return r, m, wasOpen
 }
 
+// GiveUp fails a machine whose agent has not enrolled in time. Its instance
+// stays, since only that can show what went wrong.
+func (tx LedgerTx) GiveUp(id, token string) {
+	info, _ := tx.model()
+	if m, _ := get[Machine](tx.s, Machine{ID: id}.key()); m.awaited() && m.Token == token {
+		m.GaveUp, m.Since = true, tx.t.now
+		m.Trouble = fmt.Sprintf("the agent on instance %s has not connected within %v (provisioning-timeout)", m.InstanceID, info.Config.ProvisioningTimeout())
+		tx.t.put(m)
+	}
+}
+
+// discardInstance returns the entry of a machine's instance, once the machine
+// has no use for it.
+func (m Model) discardInstance(machine Machine, r Resource) Resource {
+	if machine.GaveUp && r.State == harvest.InUse {
+		r.State = harvest.Starting // Its start has failed after all.
+	}
+	return m.Ledger().discard(r)
+}
+
 // RetryProvisioning gives a machine whose starts have failed a fresh set of
 // attempts, the first of them at once.
 func (tx ModelTx) RetryProvisioning(id string) error {
@@ -112,6 +136,10 @@ func (tx ModelTx) RetryProvisioning(id string) error {
 	}
 	if !m.StartFailed() {
 		return fault.New(errors.NotValid, "machine %s has no failed start to retry; see what it waits for with `reeve why %[1]s`", id)
+	}
+	if r, ok := tx.ResourceOf(m); ok && m.GaveUp {
+		tx.EditLedger().update(tx.discardInstance(m, r))
+		m.Token, m.NonceHash, m.Instance = "", "", Instance{}
 	}
 	m.Attempts, m.Trouble, m.GaveUp, m.Since = 0, "", false, tx.t.now
 	tx.t.put(m)

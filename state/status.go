@@ -180,9 +180,9 @@ func (m Model) InstanceStatus(machine Machine) Status {
 	case machine.GaveUp:
 		s.Value, s.Message = "provisioning error", machine.Trouble
 	case r.Missing:
-		s.Value, s.Message = "missing", fmt.Sprintf("instance %s is no longer in the cloud", r.InstanceID)
+		s.Value, s.Message = "missing", fmt.Sprintf("instance %s is no longer in the cloud, or has lost its tags", r.InstanceID)
 	case machine.Life == Dead:
-		s.Value, s.Message = "stopping", m.choreBusy("", "its instance", r).Reason
+		s.Value, s.Message = "stopping", m.choreBusy("", "its instance", r, "").Reason
 	case machine.InstanceID != "":
 		s.Value = "running"
 	case survey.Rejected:

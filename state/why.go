@@ -1,10 +1,8 @@
 package state
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/names"
 )
@@ -115,6 +113,12 @@ func (i inquiry) units(units []Unit) []Why {
 
 func (i inquiry) unit(unit Unit) Why {
 	b := i.unitBusy(unit, Goal{}, i.agents)
+	if _, running := i.running(unit, i.agents); running && b.Remedy == "" && i.agents.Connected(unit.Machine) {
+		// Only whoever asks why is told this: most hooks do end.
+		if command := i.forcePast(unit); command != "" {
+			b.Remedy = "if it never ends, run " + command
+		}
+	}
 	machine, _ := i.Machine(unit.Machine)
 	return because(b, "waiting for machine "+machine.ID, Why{Busy: i.machineBusy(machine, i.agents)})
 }
@@ -125,84 +129,4 @@ func (i inquiry) machine(machine Machine) Why {
 		return Why{Busy: b}
 	}
 	return because(b, "being removed", i.units(i.UnitsOn(machine.ID))...)
-}
-
-// command returns a command line for this model, in backquotes.
-func (m Model) command(format string, args ...any) string {
-	return fmt.Sprintf("`reeve %s -m %s`", fmt.Sprintf(format, args...), m.Info().Label())
-}
-
-// forceOut returns the command that ends a removal without the cloud or agent.
-func (m Model) forceOut(machine string) string { return m.forceOutWith("remove-machine", machine) }
-
-// forceOutWith returns the command that forces a removal, or that of the whole
-// model if it is dying.
-func (m Model) forceOutWith(command, name string) string {
-	if info := m.Info(); info.Life != Alive {
-		if m.hasController() {
-			return "`reeve kill-controller`"
-		}
-		return fmt.Sprintf("`reeve destroy-model %s --force --no-wait`", info.Label())
-	}
-	return m.command("%s %s --force --no-wait", command, name)
-}
-
-func (m Model) hasController() bool {
-	first, _ := m.Machine("0")
-	return first.IsController
-}
-
-// cloudRemedy says how to get past an error of the cloud's.
-func (m Model) cloudRemedy(machine string) string {
-	remedy := "Reeve keeps trying"
-	if m.Ledger().Survey().Rejected {
-		remedy = "give it one with `reeve update-credential`"
-	}
-	if _, err := m.Machine(machine); err == nil || m.Info().Life != Alive {
-		remedy += "; to go on without the cloud, run " + m.forceOut(machine)
-	}
-	return remedy
-}
-
-// choreBusy says what the cloud has yet to do with a removed machine's instance.
-func (m Model) choreBusy(entity, instance string, r Resource) Busy {
-	verb, doing := "mark "+instance, "marking "+instance
-	switch {
-	case r.Open:
-		doing = "ending the start of " + instance
-	case r.State == harvest.Doomed:
-		verb, doing = "destroy "+instance, "destroying "+instance
-	case r.State == harvest.Kept:
-		verb, doing = verb+" as kept", doing+" as kept"
-	}
-	switch survey := m.Ledger().Survey(); {
-	case survey.Rejected:
-		return Busy{Entity: entity, Reason: survey.Trouble, Remedy: m.cloudRemedy(r.Machine)}
-	case r.Trouble != "":
-		return Busy{Entity: entity, Reason: "cannot " + verb + ": " + r.Trouble, Remedy: m.cloudRemedy(r.Machine)}
-	}
-	return Busy{Entity: entity, Reason: doing}
-}
-
-// cloudBusy lists the cloud work that no machine's record stands for.
-func (m Model) cloudBusy() []Busy {
-	var busy []Busy
-	for _, r := range m.Ledger().Unfinished() {
-		if machine, _ := m.Machine(r.Machine); machine.Token != r.Token || r.Found {
-			entity := "instance " + r.InstanceID
-			if r.InstanceID == "" {
-				entity = "the instance of machine " + r.Machine
-			}
-			busy = append(busy, m.choreBusy(entity, "it", r))
-		}
-	}
-	switch survey := m.Ledger().Survey(); {
-	case survey.Rejected:
-		busy = append(busy, Busy{Entity: "the cloud", Reason: survey.Trouble, Remedy: m.cloudRemedy("")})
-	case survey.Trouble != "":
-		busy = append(busy, Busy{Entity: "the cloud", Reason: "cannot list instances: " + survey.Trouble, Remedy: m.cloudRemedy("")})
-	case survey.Due:
-		busy = append(busy, Busy{Entity: "the cloud", Reason: "listing instances"})
-	}
-	return busy
 }

@@ -73,6 +73,11 @@ func (a *app) removeBatch(ctx context.Context, b *batch, noPrompt bool) error {
 	// The hooks have yet to run, so only the plan can say what will be left.
 	if slices.ContainsFunc(results, func(r removed) bool { return r.Error == nil }) {
 		a.listUnder("To be kept or left in the cloud", planTable(slices.DeleteFunc(plan.Items, func(item params.PlanItem) bool { return !isSpared(item) })))
+		if b.keep {
+			if _, err := rpc.Call(ctx, m.api, params.AwaitMarks, params.None{}); err != nil {
+				a.warnf("%v", err)
+			}
+		}
 	}
 	return err
 }

@@ -165,13 +165,11 @@ func TestCloudResources(t *testing.T) {
 	same(t, `[{"id":"i-2","kind":"instance","state":"kept","model":"admin/old","machine":"1"}]`+"\n", succeeds(t, "cloud-resources -m old --format json"))
 	fails(t, "cloud-resources -m never", 1, `model "never" not found`)
 
-	reply(s, params.RemoveCloudResource, params.None{})
-	fails(t, "remove-cloud-resource i-9", 1, "(not found)")
-	fails(t, "remove-cloud-resource i-1", 1, "it is in use by machine 0")
+	reply(s, params.RemoveCloudResource, params.Plan{Items: []params.PlanItem{{Kind: "instance", ID: "i-2", Model: "admin/old", Fate: "destroy"}}})
 	ends(t, "\n", "remove-cloud-resource i-2", 1, "admin/old  instance  i-2", "nothing was removed")
-	same(t, "", s.sent(params.RemoveCloudResource.Name))
+	same(t, `{"id":"i-2","dry-run":true}`, s.sent(params.RemoveCloudResource.Name))
 	ends(t, "y\n", "remove-cloud-resource i-2", 0, "i-2 is gone")
-	same(t, `{"id":"i-2"}`, s.sent(params.RemoveCloudResource.Name))
+	same(t, `{"id":"i-2","dry-run":true}`+"\n"+`{"id":"i-2"}`, s.sent(params.RemoveCloudResource.Name))
 }
 
 func TestWhyShowsTheChainDownToTheRemedy(t *testing.T) {

@@ -99,7 +99,6 @@ func resourcesTable(resources []params.CloudResource) *display.Table {
 }
 
 func (a *app) removeCloudResourceCommand() *cobra.Command {
-	var noPrompt bool
 	cmd := &cobra.Command{
 		Use:   "remove-cloud-resource ID",
 		Short: "Destroy one kept or unknown cloud resource",
@@ -107,7 +106,7 @@ func (a *app) removeCloudResourceCommand() *cobra.Command {
 		Args:  between(1, 1),
 	}
 	controllerName := controllerFlag(cmd)
-	noPromptFlag(cmd, &noPrompt)
+	preview := a.previewFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, id := cmd.Context(), args[0]
 		if id == "" { // It would match a resource that is still starting.
@@ -118,8 +117,19 @@ func (a *app) removeCloudResourceCommand() *cobra.Command {
 			return err
 		}
 		defer c.api.Close()
-		if !noPrompt {
-			if err := a.confirmResource(ctx, c, id); err != nil {
+		planOf := func(ctx context.Context) (params.Plan, error) {
+			return rpc.Call(ctx, c.api, params.RemoveCloudResource, params.RemoveCloudResourceArgs{ID: id, DryRun: true})
+		}
+		if preview.dryRun {
+			return a.dryRun(ctx, preview.out, planOf)
+		}
+		if !preview.noPrompt {
+			plan, err := planOf(ctx)
+			if err != nil {
+				return err
+			}
+			a.showPlan(plan)
+			if err := a.confirm(ctx, fmt.Sprintf("This destroys %s, with all the data on it.", id)); err != nil {
 				return err
 			}
 		}
@@ -130,23 +140,4 @@ func (a *app) removeCloudResourceCommand() *cobra.Command {
 		return nil
 	}
 	return cmd
-}
-
-// confirmResource shows whose a resource is, and asks for a yes.
-func (a *app) confirmResource(ctx context.Context, c *controller, id string) error {
-	listed, err := c.resourcesOf(ctx, "")
-	if err != nil {
-		return err
-	}
-	found := slices.DeleteFunc(listed.Resources, func(r params.CloudResource) bool { return r.ID != id })
-	switch {
-	case len(found) == 0 && listed.Unchecked == "":
-		return refusef(errors.NotFound, "there is no cloud resource %.100q; `reeve cloud-resources --all-models` lists them", id)
-	case len(found) == 1 && found[0].State == "in-use":
-		return refusef(errors.NotValid, "cannot remove %s: it is in use by machine %s of model %s, and goes with that; only kept and unknown resources can be removed", id, found[0].Machine, found[0].Model)
-	case len(found) > 0:
-		fmt.Fprintln(a.stderr, resourcesTable(found).Render(false))
-	}
-	a.warnIfUnchecked(listed.Unchecked)
-	return a.confirm(ctx, fmt.Sprintf("This destroys %s, with all the data on it.", id))
 }

@@ -3,6 +3,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net"
@@ -11,8 +12,11 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/juju/errors"
+
 	"github.com/reeve-project/reeve/apiserver"
 	"github.com/reeve-project/reeve/internal/daemonconf"
+	"github.com/reeve-project/reeve/internal/durable"
 	"github.com/reeve-project/reeve/internal/logqueue"
 	"github.com/reeve-project/reeve/internal/mongod"
 	"github.com/reeve-project/reeve/internal/names"
@@ -81,6 +85,23 @@ func (d *daemon) mongodConfig() mongod.Config {
 func (d *daemon) databaseConfig() state.DBConfig {
 	m := d.conf.Mongod
 	return state.DBConfig{HostPort: d.address(m.Port), Name: "reeve", Key: m.Key, Password: m.Password}
+}
+
+// openState loads the controller's scope, which it seeds only once. The proof of
+// that is kept outside the database, so that it outlasts the database's loss.
+func (d *daemon) openState(ctx context.Context, lease *state.Lease) (worker.Worker, *state.ControllerScope, error) {
+	marker, seed := filepath.Join(d.dir, "seeded"), d.seed()
+	_, err := os.Stat(marker)
+	seed.Spent = !errors.Is(err, os.ErrNotExist)
+	writer, scope, err := state.OpenController(ctx, lease, seed)
+	if err != nil || seed.Spent {
+		return writer, scope, err
+	}
+	if err := cmp.Or(os.WriteFile(marker, nil, 0o600), durable.SyncDir(d.dir)); err != nil {
+		_ = worker.Stop(writer) // The first error is the cause.
+		return nil, nil, errors.Annotate(err, "cannot record that the database is in use")
+	}
+	return writer, scope, nil
 }
 
 func (d *daemon) seed() state.Seed {

@@ -62,7 +62,7 @@ func (d *daemon) startController() (worker.Worker, error) {
 			return dependency.Need(in, databaseKey).AcquireLease(ctx, machineID, state.LeaseLength)
 		}),
 		dependency.Node(e, controllerKey, needs{leaseKey}, func(ctx context.Context, in inputs) (worker.Worker, *state.ControllerScope, error) {
-			writer, controller, err := state.OpenController(ctx, dependency.Need(in, leaseKey), d.seed())
+			writer, controller, err := d.openState(ctx, dependency.Need(in, leaseKey))
 			if err != nil {
 				return nil, nil, err
 			}

@@ -73,6 +73,20 @@ func (e *evidence) caseOf(controller, id string, tags harvest.Tags) harvest.Case
 	return c
 }
 
+// unanswered counts the starts that yielded no instance, but may yet.
+func (e *evidence) unanswered() (n int) {
+	latest := e.final
+	if latest.entries == nil {
+		latest = e.early
+	}
+	for key := range latest.entries {
+		if key.id == "" {
+			n++
+		}
+	}
+	return n
+}
+
 // ledger is a params.Ledger, indexed. The zero value knows nothing.
 type ledger struct {
 	modes   map[string]harvest.Mode

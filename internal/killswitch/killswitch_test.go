@@ -217,3 +217,11 @@ func TestDestroyDoesNotOrphanTheMachinesOfALostController(t *testing.T) {
 		r.wantCloud("")
 	})
 }
+
+func TestKillWarnsOfAStartThatMayYetLand(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.answer = until("never", ledgerOf(harvest.ModeDestroyed, params.LedgerEntry{Model: "m", Token: "late", State: harvest.Doomed}))
+		r.kill()
+		r.same(true, strings.Contains(r.String(), "no clear answer to 1 of the controller's starts"))
+	})
+}

@@ -3,6 +3,7 @@ package killswitch
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -53,6 +54,10 @@ func (j *Job) finish(ctx context.Context) (Report, error) {
 		if report = report.updated(targets); len(report.Failed) > 0 {
 			return report, fault.New(ErrUnfinished, "%d of %d instances could not be dealt with", len(report.Failed), len(targets))
 		}
+	}
+	if n := j.known.unanswered(); n > 0 {
+		fmt.Fprintf(j.Progress, "WARNING the cloud gave no clear answer to %d of the controller's starts. Nothing will now destroy an instance "+
+			"that appears late; it would be tagged for controller %s\n", n, j.Controller.UUID)
 	}
 	return report, j.Store.Remove(j.Controller)
 }

@@ -137,6 +137,10 @@ func (c Config) ProvisionWorkers() int {
 	return n
 }
 
+// ProvisioningTimeout is how long one attempt may take to start an instance and
+// have its agent enrol.
+func (c Config) ProvisioningTimeout() time.Duration { return c.duration("provisioning-timeout") }
+
 func (c Config) duration(name string) time.Duration {
 	d, _ := time.ParseDuration(c.Get(name)) // Checked when it was set.
 	return d

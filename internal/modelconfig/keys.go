@@ -33,6 +33,7 @@ var keys = [...]key{
 	{name: "mode", def: "requires-prompts"},
 	{name: "num-provision-workers", kind: count, def: "16"},
 	{name: HarvestModeKey, kind: harvestMode, def: string(harvest.ModeDestroyed)},
+	{name: "provisioning-timeout", kind: duration, def: "30m"},
 	{name: "update-status-hook-interval", kind: duration, def: "5m", agents: true},
 
 	{name: "ftp-proxy", agents: true},

@@ -32,7 +32,7 @@ var (
 
 	PlanDestruction     = Method[PlanDestructionArgs, Plan]{"ReeveController", 1, "PlanDestruction"}
 	ListCloudResources  = Method[CloudResourcesArgs, CloudResources]{"ReeveController", 1, "CloudResources"}
-	RemoveCloudResource = Method[RemoveCloudResourceArgs, None]{"ReeveController", 1, "RemoveCloudResource"}
+	RemoveCloudResource = Method[RemoveCloudResourceArgs, Plan]{"ReeveController", 1, "RemoveCloudResource"}
 	// GetLedger makes no call to the cloud, and waits for no model.
 	GetLedger = Method[None, Ledger]{"ReeveController", 1, "Ledger"}
 )
@@ -61,6 +61,7 @@ var (
 	MachineReport = Method[Entity, EngineReport]{"ReeveModel", 1, "EngineReport"}
 	PlanRemoval   = Method[PlanRemovalArgs, Plan]{"ReeveModel", 1, "PlanRemoval"}
 	AskWhy        = Method[WhyArgs, Why]{"ReeveModel", 1, "Why"}
+	AwaitMarks    = Method[None, None]{"ReeveModel", 1, "AwaitMarks"}
 )
 
 // Entity names one thing by its tag.

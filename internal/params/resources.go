@@ -72,6 +72,8 @@ type CloudResource struct {
 // returns when it has gone, or says why it has not.
 type RemoveCloudResourceArgs struct {
 	ID string `json:"id"`
+	// DryRun asks only for the plan.
+	DryRun bool `json:"dry-run,omitempty"`
 }
 
 // Ledger is what kill-controller needs to decide fates as the controller would.

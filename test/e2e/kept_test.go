@@ -45,7 +45,7 @@ func TestAModelHalfMarkedNoneSurvivesKillController(t *testing.T) {
 	s.run("wait")
 	marked, unmarked := s.instanceOf("m", "0"), s.instanceOf("m", "1")
 	mend := s.breakMarks(unmarked)
-	s.refused("would not know: "+unmarked+" (", "model-config", "provisioner-harvest-mode=none")
+	s.refused("might not know of it: "+unmarked+" (", "model-config", "provisioner-harvest-mode=none")
 	s.powerOff(s.home)
 	equal(t, "modes", []harvest.Mode{s.tags(marked).Mode, s.tags(unmarked).Mode}, []harvest.Mode{"none", "destroyed"})
 
@@ -59,6 +59,20 @@ func TestAModelHalfMarkedNoneSurvivesKillController(t *testing.T) {
 	for _, id := range []string{marked, unmarked} {
 		equal(t, id+" runs, and is marked kept", []bool{s.cloud().Running(id), s.tags(id).Kept}, []bool{true, true})
 	}
+}
+
+func TestKeepingWarnsOfAnInstanceThatCannotBeMarked(t *testing.T) {
+	s := newSite(t, shipped)
+	s.run("add-machine")
+	s.run("wait")
+	id := s.instanceOf("m", "0")
+	mend := s.breakMarks(id)
+	r := s.try("remove-machine", "0", "--keep-instance", "--no-prompt")
+	equal(t, "the exit code", r.code, 0)
+	contains(t, r.stderr, "WARNING", "might not know of it: "+id)
+	mend()
+	s.run("wait")
+	s.runsOnWithoutAgent(id)
 }
 
 func TestRemoveCloudResourceDestroysOnlyWhatNoMachineUses(t *testing.T) {
@@ -78,6 +92,7 @@ func TestRemoveCloudResourceDestroysOnlyWhatNoMachineUses(t *testing.T) {
 		s.refused(why, "remove-cloud-resource", id)
 		s.refused(why, "remove-cloud-resource", id, "--no-prompt")
 	}
+	contains(t, s.run("remove-cloud-resource", kept, "--dry-run"), kept, "destroy")
 	equal(t, "the exit code after a no", s.answer("n", "remove-cloud-resource", kept).code, 1)
 	equal(t, "resources", s.resources(), map[string]string{used: "in-use", kept: "kept", orphan: "kept", unknown: "unknown"})
 

@@ -9,10 +9,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/reeve-project/reeve/internal/names"
-	"github.com/reeve-project/reeve/internal/params"
-	"github.com/reeve-project/reeve/internal/rpc"
 )
 
 // awaitWhy waits until the explanation of something has a text, and returns it.
@@ -54,7 +50,14 @@ func TestWhyNamesTheBlockerAndTheCommandThatClearsIt(t *testing.T) {
 	s.follow(s.awaitWhy(`hook failed: "stop"`, "a"))
 	s.run("wait")
 
+	s.deploy("c")
+	s.run("integrate", "b:out", "c")
+	s.run("wait")
 	s.powerOff(s.machineDir("b/0"))
+	s.run("remove-relation", "b", "c")
+	s.follow(s.awaitWhy("not connected", "b", "c"))
+	equal(t, "b's units once the relation is forced out", len(s.status().Applications["b"].Units), 1)
+	s.run("remove-application", "c", "--no-prompt")
 	s.run("remove-application", "b", "--no-prompt")
 	why = s.awaitWhy("not connected", "b")
 	contains(t, why, "application b: being removed\n  unit b/0: waiting for machine 1\n    machine 1: its agent is not connected\n")
@@ -75,7 +78,7 @@ func TestAWedgedRemovalStopsNoStartAndForceEscalatesIt(t *testing.T) {
 
 	s.deploy("b", "-n", "2")
 	s.run("wait", "b")
-	contains(t, s.run("why", "0"), "machine 0: being removed\n  unit a/0: running stop hook")
+	contains(t, s.run("why", "0"), "machine 0: being removed\n  unit a/0: running stop hook", "if it never ends, run `reeve remove-unit a/0 --force")
 	s.run("remove-machine", "0", "--force", "--no-wait", "--no-prompt")
 	s.run("wait")
 	equal(t, "the wedged instance exists", s.exists(wedged), false)
@@ -169,26 +172,19 @@ func TestManyModelsAreDestroyedAtOnce(t *testing.T) {
 			s.run("wait")
 		}
 	}
-	var listed struct {
-		Models []struct {
-			Name string
-			UUID string `json:"model-uuid"`
+	var commands []func() result
+	for i := range models {
+		_, wait := s.start("destroy-model", fmt.Sprint("m", i), "--no-prompt")
+		commands = append(commands, wait)
+	}
+	for _, wait := range commands {
+		if r := wait(); r.code != 0 {
+			t.Errorf("destroy-model: %s", r.stderr)
 		}
 	}
-	s.decode(&listed, "models")
-	var order params.DestroyModelsArgs
-	for _, m := range listed.Models {
-		if !slices.Contains(before, m.Name) {
-			order.Models = append(order.Models, params.DestroyModelArgs{ModelTag: names.Model.Tag(m.UUID)})
-		}
-	}
-	conn := s.connect()
-	defer conn.Close()
-	reply, err := rpc.Call(t.Context(), conn, params.DestroyModels, order)
-	s.check(err)
-	equal(t, "answers", reply.Results, make([]params.ErrorResult, models))
 
 	s.eventually("only the other models are listed, and have workers", func() bool {
+		var listed struct{ Models []struct{} }
 		s.decode(&listed, "models")
 		return len(listed.Models) == len(before) && slices.Equal(running(), before)
 	})

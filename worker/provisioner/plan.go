@@ -15,6 +15,8 @@ const (
 	start
 	// abandon gives up on a start that nobody is making any more.
 	abandon
+	// expire fails a machine whose agent is late.
+	expire
 	// tend destroys or marks an entry's instance.
 	tend
 	// interrupt cuts short a start whose machine has been removed.
@@ -45,7 +47,7 @@ func (t task) key() string {
 
 // plan returns the steps that bring the cloud closer to the records, leaving
 // out whatever a task under way already has in hand.
-func plan(ledger state.Ledger, unstarted []state.Machine, surveyDue bool, running func(task) bool) []task {
+func plan(ledger state.Ledger, unstarted, late []state.Machine, surveyDue bool, running func(task) bool) []task {
 	var tasks []task
 	add := func(t task) {
 		if !running(t) {
@@ -76,6 +78,9 @@ func plan(ledger state.Ledger, unstarted []state.Machine, surveyDue bool, runnin
 		if !s.Rejected {
 			add(task{action: start, machine: m.ID, troubled: m.Trouble != ""})
 		}
+	}
+	for _, m := range late {
+		add(task{action: expire, machine: m.ID, resource: state.Resource{Token: m.Token}})
 	}
 	return tasks
 }

@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/juju/errors"
@@ -36,14 +37,13 @@ type Pace struct {
 	Backoff worker.Backoff
 	// SurveyEvery is the longest time between two surveys.
 	SurveyEvery time.Duration
-	// These bound a start, and any other call.
-	StartTimeout, CallTimeout time.Duration
+	// CallTimeout bounds any call but a start, which the model's settings do.
+	CallTimeout time.Duration
 }
 
 func (p Pace) withDefaults() Pace {
 	p.Backoff.Min = cmp.Or(p.Backoff.Min, time.Second)
 	p.SurveyEvery = cmp.Or(p.SurveyEvery, time.Minute)
-	p.StartTimeout = cmp.Or(p.StartTimeout, 15*time.Minute)
 	p.CallTimeout = cmp.Or(p.CallTimeout, 2*time.Minute)
 	return p
 }
@@ -68,6 +68,7 @@ type provisioner struct {
 	books books
 	// model is nil in the sweeper.
 	model *Model
+	began time.Time
 
 	// These are all that it remembers. The first two are by the key of a task.
 	running  map[string]job
@@ -95,7 +96,7 @@ func StartSweeper(cfg Config, controller *state.ControllerScope) worker.Worker {
 
 func launch(cfg Config, books books, model *Model) worker.Worker {
 	cfg.Pace = cfg.Pace.withDefaults()
-	p := &provisioner{Config: cfg, books: books, model: model, running: map[string]job{}, retries: map[string]retry{}}
+	p := &provisioner{Config: cfg, books: books, model: model, began: time.Now(), running: map[string]job{}, retries: map[string]retry{}}
 	return worker.Go(p.run)
 }
 
@@ -199,14 +200,24 @@ func (p *provisioner) note(o outcome) {
 // due returns the tasks to begin now, and when to look again unprompted.
 func (p *provisioner) due(now time.Time) (due []task, next time.Time) {
 	ledger, config := p.books.Ledger(), modelconfig.Config{}
-	var unstarted []state.Machine
+	var unstarted, awaited []state.Machine
 	if p.model != nil {
 		model := p.model.Snapshot()
 		ledger, config, unstarted = model.Ledger(), model.Info().Config, model.Unstarted()
+		awaited = model.Awaited()
 	}
-	if now.Before(p.surveyAt) {
-		next = p.surveyAt
+	// isLater also makes sure of another look by then.
+	isLater := func(at time.Time) bool {
+		if at.After(now) && (next.IsZero() || at.Before(next)) {
+			next = at
+		}
+		return at.After(now)
 	}
+	// An agent could not enrol while the controller was down, so it gets a moment now.
+	timeout := config.ProvisioningTimeout()
+	late := slices.DeleteFunc(awaited, func(m state.Machine) bool {
+		return isLater(m.Began.Add(timeout)) || isLater(p.began.Add(min(timeout, p.Pace.SurveyEvery)))
+	})
 	// Each action has room of its own, so that wedged destroys stop no start.
 	used, wanted := map[action]int{}, map[string]bool{}
 	for key, j := range p.running {
@@ -214,17 +225,19 @@ func (p *provisioner) due(now time.Time) (due []task, next time.Time) {
 		wanted[key] = true
 	}
 	running := func(t task) bool { return p.running[t.key()].cancel != nil }
-	for _, t := range plan(ledger, unstarted, !now.Before(p.surveyAt), running) {
+	for _, t := range plan(ledger, unstarted, late, !isLater(p.surveyAt), running) {
 		wanted[t.key()] = true
-		if at := p.retries[t.key()].at; t.troubled && at.After(now) {
-			if next.IsZero() || at.Before(next) {
-				next = at
-			}
-		} else if t.action == interrupt || used[t.action] < config.ProvisionWorkers() {
+		if t.troubled && isLater(p.retries[t.key()].at) {
+			continue
+		}
+		if t.action == interrupt || used[t.action] < config.ProvisionWorkers() {
 			used[t.action]++
 			due = append(due, t)
 		}
 	}
-	maps.DeleteFunc(p.retries, func(key string, _ retry) bool { return !wanted[key] })
+	// Paused tasks keep their back-off: a credential that can list may do no more.
+	if !ledger.Survey().Rejected {
+		maps.DeleteFunc(p.retries, func(key string, _ retry) bool { return !wanted[key] })
+	}
 	return due, next
 }

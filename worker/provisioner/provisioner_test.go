@@ -36,11 +36,14 @@ func TestEachFaultOnEachCallEndsWithOneInstanceAndThenNone(t *testing.T) {
 	t.Parallel()
 	c := statetest.NewController(t)
 	impatient := brisk
-	impatient.StartTimeout, impatient.CallTimeout = 200*time.Millisecond, 200*time.Millisecond
+	impatient.CallTimeout = 200 * time.Millisecond
 	for _, op := range []string{"Start", "Instances", "Instance", "Mark", "Destroy"} {
 		for _, kind := range []providertest.Kind{providertest.FailBefore, providertest.FailAfter, providertest.Hang, providertest.Crash} {
 			t.Run(op+" "+kind.String(), func(t *testing.T) {
 				r := startRig(t, c.AddModel(t, strings.ToLower(op+kind.String())), providertest.NewFake(), impatient)
+				if op == "Start" && kind == providertest.Hang {
+					r.configure("provisioning-timeout", "1s")
+				}
 				r.failOnce(op, fault{Kind: kind})
 				m := r.addStarted()
 				r.setMode(harvest.ModeAll)
@@ -132,7 +135,7 @@ func TestARejectedCredentialCostsAMachineNoAttempts(t *testing.T) {
 
 func TestWedgedRemovalsStopNoStartAndForceEscalatesThem(t *testing.T) {
 	r := newRig(t)
-	r.Change(func(tx state.ModelTx) error { return tx.Configure(map[string]string{"num-provision-workers": "1"}) })
+	r.configure("num-provision-workers", "1")
 	wedged := r.addStarted()
 	r.fail(fault{Kind: providertest.Hang}, "Destroy")
 	r.remove(wedged.ID, state.Force{}, false)
@@ -199,7 +202,7 @@ func TestAnIDThatTheCloudUsedAgainIsNotDestroyed(t *testing.T) {
 
 func TestStartsAreBoundedAndAllEndInSuccess(t *testing.T) {
 	r := newRig(t)
-	r.Change(func(tx state.ModelTx) error { return tx.Configure(map[string]string{"num-provision-workers": "4"}) })
+	r.configure("num-provision-workers", "4")
 	tried := map[string]bool{}
 	r.cloud.SetPlan(func(c providertest.Call) (f fault) {
 		if c.Op == "Start" && !tried[c.Tags.Machine] {

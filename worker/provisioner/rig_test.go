@@ -124,11 +124,11 @@ func (r *rig) remove(id string, force state.Force, keep bool) {
 	r.Change(func(tx state.ModelTx) error { return remove(tx, id, force, keep) })
 }
 
-func (r *rig) setMode(mode harvest.Mode) {
-	r.Change(func(tx state.ModelTx) error {
-		return tx.Configure(map[string]string{modelconfig.HarvestModeKey: string(mode)})
-	})
+func (r *rig) configure(key, value string) {
+	r.Change(func(tx state.ModelTx) error { return tx.Configure(map[string]string{key: value}) })
 }
+
+func (r *rig) setMode(mode harvest.Mode) { r.configure(modelconfig.HarvestModeKey, string(mode)) }
 
 func (r *rig) destroy(force state.Force) {
 	check(r.t, r.Controller.Scope.Change(r.t.Context(), func(tx state.ControllerTx) error { return tx.DestroyModel(r.Entry.UUID, force) }))

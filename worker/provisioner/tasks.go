@@ -28,7 +28,7 @@ type report struct {
 func (p *provisioner) do(ctx, wanted context.Context, t task) (cloudErr, err error) {
 	timeout := p.Pace.CallTimeout
 	if t.action == start {
-		timeout = p.Pace.StartTimeout
+		timeout = p.model.Snapshot().Info().Config.ProvisioningTimeout()
 	}
 	call, cancel := context.WithTimeoutCause(ctx, timeout, errors.Errorf("the cloud did not answer within %v", timeout))
 	defer cancel()
@@ -46,8 +46,11 @@ func (p *provisioner) do(ctx, wanted context.Context, t task) (cloudErr, err err
 		}
 	case abandon:
 		r.record = func(tx state.LedgerTx) {
-			tx.AbandonStart(harvest.Tags{Model: t.resource.Model, Token: t.resource.Token}, state.Failure{})
+			// It counts as an attempt, in case the start is what stops the provisioner.
+			tx.AbandonStart(harvest.Tags{Model: t.resource.Model, Token: t.resource.Token}, state.Failure{Cause: "the provisioner stopped during the start"})
 		}
+	case expire:
+		r.record = func(tx state.LedgerTx) { tx.GiveUp(t.machine, t.resource.Token) }
 	default:
 		r = p.tend(call, t.resource)
 	}
@@ -140,14 +143,21 @@ func (p *provisioner) tend(ctx context.Context, r state.Resource) report {
 	r.Marks = instance.Tags.Marks
 	marks := ledger.WantedMarks(r)
 	if marks != r.Marks {
-		if err := p.Cloud.Mark(ctx, instance.ID, marks); err != nil {
+		err := p.books.ChangeLedger(ctx, func(tx state.LedgerTx) error {
+			tx.BeginMarking(r)
+			return nil
+		})
+		if err == nil {
+			err = p.Cloud.Mark(ctx, instance.ID, marks)
+		}
+		if err != nil {
 			return failed("mark", err)
 		}
 	}
 	if r.State == harvest.Kept {
 		p.seeOff(ctx, r.Machine)
 	}
-	return report{record: func(tx state.LedgerTx) { tx.Seen(r, marks) }}
+	return report{record: func(tx state.LedgerTx) { tx.Marked(r, marks) }}
 }
 
 // seeOff lets a kept machine's agent uninstall itself while there is still a
