@@ -24,11 +24,11 @@ import (
 	"github.com/reeve-project/reeve/provider/local"
 	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/worker"
+	"github.com/reeve-project/reeve/worker/dependency"
 )
 
-// Wrap decorates each worker as it starts. A model's workers are named
-// "model/worker".
-type Wrap func(name string, w worker.Worker) (worker.Worker, error)
+// Wrap is the engines' own. A model's workers are named "model/worker".
+type Wrap = dependency.Wrap
 
 // daemon holds what outlives every worker. None of it has a goroutine.
 type daemon struct {

@@ -109,7 +109,9 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 	logger := func(key dependency.Named) loggo.Logger { return queue.Logger("reeve." + key.Name()) }
 	config := dependency.Config{Logger: queue.Logger("reeve.engine"), Backoff: restarts}
 	if d.wrap != nil {
-		config.Wrap = func(name string, w worker.Worker) (worker.Worker, error) { return d.wrap(entry.Name+"/"+name, w) }
+		config.Wrap = func(name string, start func() (worker.Worker, error)) (worker.Worker, error) {
+			return d.wrap(entry.Name+"/"+name, start)
+		}
 	}
 	e := dependency.New(config)
 	onState := func(key dependency.Key[none], start func(context.Context, *state.ModelScope) (worker.Worker, error)) error {

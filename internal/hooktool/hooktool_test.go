@@ -14,7 +14,7 @@ import (
 // The test binary is also a tool.
 func TestMain(m *testing.M) {
 	if IsTool(os.Args[0]) {
-		if os.Getenv("AS_NOBODY") != "" && syscall.Setuid(65534) != nil {
+		if os.Getenv("AS_STRANGER") != "" && syscall.Setuid(os.Getuid()+1) != nil {
 			os.Exit(77)
 		}
 		os.Exit(Main(os.Args[0], os.Args[1:]))
@@ -76,7 +76,7 @@ func TestStrangersAreRefused(t *testing.T) {
 	expect(t, tool(address, []string{ContextEnv + "="}), 1, "ERROR permission denied: JUJU_CONTEXT_ID is not")
 	// More than a socket holds, so that the refusal comes while the tool still writes.
 	long := strings.Repeat("x", 100<<10)
-	expect(t, tool(address, []string{"AS_NOBODY=1"}, long, long, long, long), 1, "ERROR permission denied: hook tools work only for the user")
+	expect(t, tool(address, []string{"AS_STRANGER=1"}, long, long, long, long), 1, "ERROR permission denied: hook tools work only for the user")
 }
 
 func TestToolsEndWithTheirHook(t *testing.T) {

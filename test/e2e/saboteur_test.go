@@ -20,8 +20,19 @@ const saboteurEnv = "REEVE_E2E_SABOTEUR"
 var errSabotaged = errors.New("sabotaged")
 
 func saboteur() controller.Wrap {
-	var mu sync.Mutex
-	held, fail := map[string]bool{}, map[string]func(){}
+	// A victim is locked while it starts, so that one which is held never runs.
+	type victim struct {
+		sync.Mutex
+		held bool
+		fail func()
+	}
+	var victims sync.Map
+	lock := func(name string) *victim {
+		found, _ := victims.LoadOrStore(name, new(victim))
+		v := found.(*victim)
+		v.Lock()
+		return v
+	}
 	listen := sync.OnceFunc(func() {
 		listener, err := net.Listen("unix", os.Getenv(saboteurEnv))
 		if err != nil {
@@ -35,10 +46,10 @@ func saboteur() controller.Wrap {
 				}
 				var order, name string
 				_, _ = fmt.Fscan(conn, &order, &name)
-				mu.Lock()
-				held[name] = order == "hold"
-				f := fail[name]
-				mu.Unlock()
+				v := lock(name)
+				v.held = order == "hold"
+				f := v.fail
+				v.Unlock()
 				if f != nil && order != "release" {
 					f()
 				}
@@ -47,12 +58,16 @@ func saboteur() controller.Wrap {
 			}
 		}()
 	})
-	return func(name string, w worker.Worker) (worker.Worker, error) {
+	return func(name string, start func() (worker.Worker, error)) (worker.Worker, error) {
 		listen()
-		mu.Lock()
-		defer mu.Unlock()
-		if held[name] {
+		v := lock(name)
+		defer v.Unlock()
+		if v.held {
 			return nil, errSabotaged
+		}
+		w, err := start()
+		if err != nil {
+			return nil, err
 		}
 		doomed := make(chan struct{})
 		wrapped := worker.Go(func(ctx context.Context, _ *worker.Group) error {
@@ -64,7 +79,7 @@ func saboteur() controller.Wrap {
 				return err
 			}
 		})
-		fail[name] = sync.OnceFunc(func() {
+		v.fail = sync.OnceFunc(func() {
 			close(doomed)
 			_ = worker.Stop(w)
 			_ = wrapped.Wait()

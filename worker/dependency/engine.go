@@ -54,9 +54,8 @@ type Config struct {
 	// delays back to their least.
 	BounceDelay, ResetAfter time.Duration
 
-	// Wrap, if set, decorates each worker as it starts. If it fails, w is
-	// stopped and the start has failed. Reports still come from w itself.
-	Wrap func(name string, w worker.Worker) (worker.Worker, error)
+	// Wrap, if set, stands between the engine and the start of each worker.
+	Wrap Wrap
 }
 
 // Engine runs manifolds. It is a [worker.Worker] and a [worker.Reporter], so

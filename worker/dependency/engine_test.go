@@ -117,7 +117,8 @@ func TestSlowReportDoesNotStallSupervision(t *testing.T) {
 
 func TestWrapCanFailAWorkerFromOutsideAndKeepsItsReport(t *testing.T) {
 	faults := 1
-	wrap := func(name string, w worker.Worker) (worker.Worker, error) {
+	wrap := func(name string, start func() (worker.Worker, error)) (worker.Worker, error) {
+		w, _ := start()
 		if faults--; faults < 0 {
 			return parentOf(w), nil
 		}
@@ -143,10 +144,12 @@ func parentOf(w worker.Worker) worker.Worker {
 
 func TestWrapsFailureIsAFailedStart(t *testing.T) {
 	calls := 0
-	wrap := func(_ string, w worker.Worker) (worker.Worker, error) {
-		switch calls++; calls {
-		case 1:
+	wrap := func(_ string, start func() (worker.Worker, error)) (worker.Worker, error) {
+		if calls++; calls == 1 {
 			return nil, errBoom
+		}
+		w, _ := start()
+		switch calls {
 		case 2:
 			panic("oops")
 		case 3:
@@ -157,8 +160,7 @@ func TestWrapsFailureIsAFailedStart(t *testing.T) {
 	run(t, dependency.Config{Wrap: wrap}, func(_ *testing.T, r *rig) {
 		r.add(part{name: "b", inputs: "a"})
 		r.add(part{name: "a"})
-		r.expect("0s start a1", "0s kill a1", "100ms start a2", "100ms kill a2", "300ms start a3", "300ms kill a3",
-			"700ms start a4", "700ms start b1 on a4")
+		r.expect("100ms start a1", "100ms kill a1", "300ms start a2", "300ms kill a2", "700ms start a3", "700ms start b1 on a3")
 	})
 }
 

@@ -117,7 +117,16 @@ func (e *Engine) begin(n *node) (ctx context.Context, in Inputs, ready bool) {
 }
 
 // start makes n's worker. If it fails, it leaves nothing running.
-func (e *Engine) start(ctx context.Context, n *node, in Inputs) (worker.Worker, any, error) {
+func (e *Engine) start(ctx context.Context, n *node, in Inputs) (w worker.Worker, output any, err error) {
+	w, err = e.config.Wrap.apply(n.name, func() (w worker.Worker, err error) {
+		w, output, err = n.startChecked(ctx, in)
+		return w, err
+	})
+	return w, output, err
+}
+
+// startChecked turns the mistakes that a manifold's Start can make into errors.
+func (n *node) startChecked(ctx context.Context, in Inputs) (worker.Worker, any, error) {
 	w, output, err := n.start(ctx, in)
 	if misread := in.misread.Load(); misread != nil {
 		if err == nil && w != nil {
@@ -130,10 +139,8 @@ func (e *Engine) start(ctx context.Context, n *node, in Inputs) (worker.Worker, 
 		return nil, nil, err
 	case w == nil:
 		return nil, nil, errors.New("start returned neither a worker nor an error")
-	case e.config.Wrap != nil:
-		w, err = wrap(n.name, w, e.config.Wrap)
 	}
-	return w, output, err
+	return w, output, nil
 }
 
 // offer publishes n's output, unless its worker is already unwanted.

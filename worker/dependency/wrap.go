@@ -6,21 +6,33 @@ import (
 	"github.com/reeve-project/reeve/worker"
 )
 
-// wrap applies [Config.Wrap] to w, keeping w's report. If it fails, it stops w.
-func wrap(name string, w worker.Worker, decorate func(string, worker.Worker) (worker.Worker, error)) (worker.Worker, error) {
-	d := &decorated{inner: w}
+// Wrap returns a decorator of the worker that start makes, or fails the start.
+// It calls start at most once. Reports still come from the worker itself.
+type Wrap func(name string, start func() (worker.Worker, error)) (worker.Worker, error)
+
+// apply leaves nothing running if it fails.
+func (wrap Wrap) apply(name string, start func() (worker.Worker, error)) (worker.Worker, error) {
+	if wrap == nil {
+		return start()
+	}
+	d := &decorated{}
 	err := worker.Protect(func() (err error) {
-		d.Worker, err = decorate(name, w)
-		if err == nil && d.Worker == nil {
+		d.Worker, err = wrap(name, func() (_ worker.Worker, err error) {
+			d.inner, err = start()
+			return d.inner, err
+		})
+		if err == nil && (d.Worker == nil || d.inner == nil) {
 			return errors.New("the engine's Wrap returned neither a worker nor an error")
 		}
 		return err
 	})
 	if err != nil {
-		_ = worker.Stop(w) // Wrap's error came first.
+		if d.inner != nil {
+			_ = worker.Stop(d.inner) // Wrap's error came first.
+		}
 		return nil, err
 	}
-	if reporter, ok := w.(worker.Reporter); ok {
+	if reporter, ok := d.inner.(worker.Reporter); ok {
 		return worker.WithReport(d, reporter.Report), nil
 	}
 	return d, nil
