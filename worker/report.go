@@ -48,6 +48,14 @@ func WithReport(w Worker, report func(context.Context) Report) Worker {
 	return &reporting{w, report}
 }
 
+// WithReportOf returns w with the report, if any, of the worker that it stands for.
+func WithReportOf(w, inner Worker) Worker {
+	if reporter, ok := inner.(Reporter); ok {
+		return WithReport(w, reporter.Report)
+	}
+	return w
+}
+
 type reporting struct {
 	Worker
 	report func(context.Context) Report

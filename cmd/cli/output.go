@@ -11,9 +11,9 @@ import (
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/reeve-project/reeve/cmd/cli/display"
+	"github.com/reeve-project/reeve/internal/yamlfile"
 )
 
 const (
@@ -71,7 +71,7 @@ func (o *output) write(value any, text func() string) error {
 	case formatJSON:
 		encode = encodeJSON
 	case formatYAML:
-		encode = encodeYAML
+		encode = yamlfile.Encode
 	}
 	data, err := encode(value)
 	if err != nil {
@@ -129,14 +129,6 @@ func encodeJSON(value any) ([]byte, error) {
 		}
 	}
 	return safe.Bytes(), nil
-}
-
-func encodeYAML(value any) ([]byte, error) {
-	var text bytes.Buffer
-	e := yaml.NewEncoder(&text)
-	e.SetIndent(2)
-	err := e.Encode(value)
-	return text.Bytes(), err
 }
 
 // textOf returns a setting as it would be typed.

@@ -67,7 +67,7 @@ func TestApplicationConfigIsTypedAndCanBeReadBack(t *testing.T) {
 		`"flag":{"default":false,"description":"","source":"default","type":"boolean","value":false},`+
 		`"none":{"description":"","source":"unset","type":"string"},`+
 		`"text":{"description":"","source":"user","type":"string","value":"no\u009b<"}}}`+"\n", string(asJSON))
-	asYAML, err := encodeYAML(doc)
+	asYAML, err := yamlfile.Encode(doc)
 	check(t, err)
 	if text := string(asYAML); !strings.Contains(text, "value: 9007199254740993\n") || strings.Contains(text, "\u009b") {
 		t.Errorf("got\n%s", text)

@@ -49,7 +49,7 @@ and kept instances stay. If the command is interrupted, run it again.`,
 }
 
 func withKillHint(name string, err error) error {
-	if errors.Is(err, api.ErrUnreachable) || isPassingOutage(err) {
+	if api.IsOutage(err) {
 		return fmt.Errorf("%w; `reeve kill-controller %s` needs no answer from it", err, name)
 	}
 	return err

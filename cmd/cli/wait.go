@@ -82,7 +82,7 @@ func (w *waiter) wait(ctx context.Context, a *app, ref string, args params.WaitA
 		// The client itself spaces out its tries during an outage.
 		activity, err := rpc.Call(ctx, m.api, params.Wait, args)
 		switch {
-		case isPassingOutage(err), errors.Is(err, api.ErrUnreachable):
+		case api.IsOutage(err):
 			w.lost(err)
 			args.Seen = ""
 			continue

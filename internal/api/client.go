@@ -16,6 +16,11 @@ import (
 // not ready, or that it has lost.
 const patience = 30 * time.Second
 
+// IsOutage reports whether a call got no answer, or only "try again".
+func IsOutage(err error) bool {
+	return errors.Is(err, ErrUnreachable) || errors.Is(err, rpc.ErrClosed) || errors.Is(err, fault.TryAgain)
+}
+
 // Client is a user's connection, for use with rpc.Call from one goroutine. It
 // sends a call again, with the same key, if the controller says to try again
 // or the connection breaks, so a restart is no error and doubles no change.
@@ -63,11 +68,10 @@ func (c *Client) persist(ctx context.Context, use func(*Conn) error) error {
 		if err == nil {
 			err = use(c.conn)
 		}
-		lost := errors.Is(err, rpc.ErrClosed) || errors.Is(err, ErrUnreachable)
-		if lost {
+		if errors.Is(err, rpc.ErrClosed) || errors.Is(err, ErrUnreachable) {
 			c.Close()
 		}
-		if !c.reached || !lost && !errors.Is(err, fault.TryAgain) {
+		if !c.reached || !IsOutage(err) {
 			return err
 		}
 		if n == 1 {

@@ -134,15 +134,7 @@ func dialSocket(ctx context.Context, info Info, path string, header http.Header)
 		case response != nil:
 			return nil, "", httpError(response)
 		}
-		failure = fmt.Errorf("%w at %s: %w", ErrUnreachable, address, rootCause(err))
+		failure = fmt.Errorf("%w at %s: %w", ErrUnreachable, address, fault.Root(err))
 	}
 	return nil, "", failure
-}
-
-// rootCause strips the layers that only repeat the address.
-func rootCause(err error) error {
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return err
 }

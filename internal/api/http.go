@@ -12,6 +12,7 @@ import (
 	"github.com/gorilla/websocket"
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/pki"
 	"github.com/reeve-project/reeve/internal/rpc"
@@ -35,7 +36,7 @@ func (c *Client) UploadCharm(ctx context.Context, archive io.ReaderAt, size int6
 		req.Header.Set("Content-Type", "application/zip")
 		response, err := client.Do(req)
 		if err != nil {
-			return fmt.Errorf("%w: %w", rpc.ErrClosed, rootCause(err))
+			return fmt.Errorf("%w: %w", rpc.ErrClosed, fault.Root(err))
 		}
 		defer response.Body.Close()
 		if response.StatusCode != http.StatusOK {

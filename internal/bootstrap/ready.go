@@ -14,7 +14,6 @@ import (
 
 	"github.com/reeve-project/reeve/internal/api"
 	"github.com/reeve-project/reeve/internal/clientstore"
-	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/provider"
@@ -46,7 +45,7 @@ func (h *Host) awaitReady(ctx context.Context, c clientstore.Controller, instanc
 			_, err := callOnce(groupCtx, c.APIInfo(instance.Tags.Model), params.GetStatus, params.StatusArgs{})
 			if err == nil {
 				return ready
-			} else if !isOutage(err) {
+			} else if !api.IsOutage(err) {
 				return err
 			}
 			if err := worker.Sleep(groupCtx, backoff.Delay(n)); err != nil {
@@ -92,10 +91,6 @@ func callOnce[P, R any](ctx context.Context, info api.Info, m params.Method[P, R
 	}
 	defer conn.Close()
 	return rpc.Call(ctx, conn, m, args)
-}
-
-func isOutage(err error) bool {
-	return errors.Is(err, api.ErrUnreachable) || errors.Is(err, rpc.ErrClosed) || errors.Is(err, fault.TryAgain)
 }
 
 // startup follows a starting controller through its engine reports.

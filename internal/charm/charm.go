@@ -10,9 +10,9 @@
 package charm
 
 import (
-	"fmt"
-
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
 )
 
 // MaxArchiveSize is the size in bytes of the largest charm archive.
@@ -82,5 +82,5 @@ type Endpoint struct {
 
 // invalidf returns a NotValid error with exactly the given text.
 func invalidf(format string, args ...any) error {
-	return errors.WithType(fmt.Errorf(format, args...), errors.NotValid)
+	return fault.New(errors.NotValid, format, args...)
 }

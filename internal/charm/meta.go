@@ -12,6 +12,7 @@ import (
 	xunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/yamlfile"
 )
 
@@ -88,7 +89,7 @@ func missingMetadata(t *tree) error {
 func notCharm(exists func(name string) bool) error {
 	switch {
 	case exists("bundle.yaml"):
-		return errors.WithType(errors.New("bundles are not supported; deploy the bundle's charms one by one"), errors.NotSupported)
+		return fault.New(errors.NotSupported, "bundles are not supported; deploy the bundle's charms one by one")
 	case exists("charmcraft.yaml"):
 		return invalidf(`there is a charmcraft.yaml but no %s; pack the charm with "charmcraft pack" and use the .charm file`, metadataFile)
 	}

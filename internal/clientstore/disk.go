@@ -11,7 +11,6 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/reeve-project/reeve/internal/yamlfile"
 )
@@ -109,13 +108,11 @@ func (s *Store) lock() (*flock.Flock, error) {
 func (f *files) encode() ([][]byte, error) {
 	var texts [][]byte
 	for _, p := range f.parts() {
-		var text bytes.Buffer
-		e := yaml.NewEncoder(&text)
-		e.SetIndent(2)
-		if err := e.Encode(p.content); err != nil {
+		text, err := yamlfile.Encode(p.content)
+		if err != nil {
 			return nil, errors.Annotatef(err, "cannot encode %s", p.file)
 		}
-		texts = append(texts, text.Bytes())
+		texts = append(texts, text)
 	}
 	return texts, nil
 }

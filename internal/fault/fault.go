@@ -26,3 +26,12 @@ const (
 func New(kind errors.ConstError, format string, args ...any) error {
 	return errors.WithType(fmt.Errorf(format, args...), kind)
 }
+
+// Root returns err without its wrappers, for where they only repeat a path or
+// an address.
+func Root(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}

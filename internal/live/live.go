@@ -34,10 +34,7 @@ func (t *Table[V]) Publish(key string, value V, w worker.Worker) worker.Worker {
 		defer t.withdraw(key)
 		return worker.Run(ctx, w)
 	})
-	if reporter, ok := w.(worker.Reporter); ok {
-		return worker.WithReport(published, reporter.Report)
-	}
-	return published
+	return worker.WithReportOf(published, w)
 }
 
 func (t *Table[V]) withdraw(key string) {

@@ -2,7 +2,6 @@ package mongod
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"os"
 	"slices"
@@ -12,6 +11,8 @@ import (
 
 	"github.com/juju/errors"
 	"golang.org/x/sys/unix"
+
+	"github.com/reeve-project/reeve/internal/proc"
 )
 
 // errGone says that the mongod that was found has ended, making way for another.
@@ -64,29 +65,27 @@ func adopt(ctx context.Context, cfg Config, lock *os.File) (*Process, error) {
 
 // findRunning returns the id of the mongod that inherited the lock.
 func findRunning(lock os.FileInfo) (int, error) {
-	entries, err := os.ReadDir("/proc")
+	pids, err := proc.Scan(func(pid int) bool {
+		_, ok := holderArgs(pid, lock)
+		return ok
+	})
 	if err != nil {
 		return 0, err
+	} else if len(pids) == 0 {
+		return 0, errors.NotFoundf("running mongod")
 	}
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if _, ok := holderArgs(pid, lock); ok {
-				return pid, nil
-			}
-		}
-	}
-	return 0, errors.NotFoundf("running mongod")
+	return pids[0], nil
 }
 
 // holderArgs returns a process's arguments if it is a mongod that holds the
 // lock. Comparing files, not paths, sees through any spelling of the folder.
 func holderArgs(pid int, lock os.FileInfo) ([]string, bool) {
-	cmdline, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	cmdline, _ := os.ReadFile(proc.Path(pid, "cmdline"))
 	args := strings.Split(string(cmdline), "\x00")
 	if !slices.Contains(args, replicaSetArg) {
 		return nil, false
 	}
-	held, err := os.Stat(fmt.Sprintf("/proc/%d/fd/3", pid)) // The first of exec's ExtraFiles.
+	held, err := os.Stat(proc.Path(pid, "fd/3")) // The first of exec's ExtraFiles.
 	return args, err == nil && os.SameFile(held, lock)
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
 )
 
 // ReplicaSet is the name of the replica set that every mongod belongs to.
@@ -54,7 +56,7 @@ func (c Config) validate() error {
 }
 
 func invalid(format string, args ...any) error {
-	return errors.WithType(errors.Errorf(format, args...), errors.NotValid)
+	return fault.New(errors.NotValid, format, args...)
 }
 
 func notAlphanumeric(r rune) bool {

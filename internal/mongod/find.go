@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
 )
 
 const (
@@ -82,26 +84,18 @@ func (f finder) find(ctx context.Context, notes io.Writer) (string, error) {
 		fmt.Fprintf(notes, "Passing over %s: %v\n", path, err)
 		passedOver = fmt.Sprintf(" that can be used (%s: %v)", path, err)
 	}
-	return "", errors.WithType(errors.Errorf("there is no mongod%s; %s", passedOver, remedy), errors.NotFound)
+	return "", fault.New(errors.NotFound, "there is no mongod%s; %s", passedOver, remedy)
 }
 
 func (f finder) findNamed(ctx context.Context) (string, error) {
 	path, err := exec.LookPath(f.named)
 	if err != nil {
-		return "", innermost(err)
+		return "", fault.Root(err)
 	}
 	if path, err = filepath.Abs(path); err != nil {
 		return "", err
 	}
 	return path, f.check(ctx, path)
-}
-
-// innermost strips the wrappers that repeat a path or a URL.
-func innermost(err error) error {
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return err
 }
 
 // onPath returns each program of that name, in order. Like package exec, it

@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
 )
 
 const (
@@ -105,13 +107,13 @@ func (in installer) download(ctx context.Context, w io.Writer, source *url.URL, 
 
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, source.String(), nil)
 	if err != nil {
-		return innermost(err)
+		return fault.Root(err)
 	}
 	// Or a server that labels the tarball as gzip-encoded has it unzipped for us.
 	req.Header.Set("Accept-Encoding", "identity")
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return innermost(err)
+		return fault.Root(err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {

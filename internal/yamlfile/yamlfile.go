@@ -6,6 +6,7 @@
 package yamlfile
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
 
@@ -50,6 +51,15 @@ func decode(data []byte, target reflect.Value) error {
 		return err
 	}
 	return fill(target, root, "the file")
+}
+
+// Encode returns value as YAML, indented as Juju does.
+func Encode(value any) ([]byte, error) {
+	var text bytes.Buffer
+	e := yaml.NewEncoder(&text)
+	e.SetIndent(2)
+	err := e.Encode(value)
+	return text.Bytes(), err
 }
 
 // Text is a scalar exactly as it was typed: 0755, 1.10 and no stay as they are,

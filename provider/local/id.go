@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
 )
 
 // An id spells its instance's address: local-0a0b0c has 127.10.11.12. To claim
@@ -32,8 +34,7 @@ func addressOf(id string) netip.Addr {
 
 func checkID(id string) error {
 	if !addressOf(id).IsValid() {
-		err := fmt.Errorf("%q is not the id of a local instance, which looks like %s0a1b2c", id, idPrefix)
-		return errors.WithType(err, errors.NotValid)
+		return fault.New(errors.NotValid, "%q is not the id of a local instance, which looks like %s0a1b2c", id, idPrefix)
 	}
 	return nil
 }

@@ -32,10 +32,7 @@ func (wrap Wrap) apply(name string, start func() (worker.Worker, error)) (worker
 		}
 		return nil, err
 	}
-	if reporter, ok := d.inner.(worker.Reporter); ok {
-		return worker.WithReport(d, reporter.Report), nil
-	}
-	return d, nil
+	return worker.WithReportOf(d, d.inner), nil
 }
 
 // decorated is a decorator that cannot end without the worker inside it, which

@@ -2,14 +2,11 @@ package uniter
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -20,6 +17,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/hooktool"
+	"github.com/reeve-project/reeve/internal/proc"
 	"github.com/reeve-project/reeve/worker"
 )
 
@@ -140,22 +138,14 @@ func logLines(pipe *os.File, logger loggo.Logger, level loggo.Level) {
 // cannot overlap with the next. They are known by their environment, which
 // unlike a process id cannot have been reused.
 func killStrays(contextID string) {
-	mark := []byte(hooktool.ContextEnv + "=" + contextID)
 	killed := map[int]bool{}
 	// One may fork while the others are being found, so look until none is left.
 	for found := true; found; {
-		found = false
-		entries, _ := os.ReadDir("/proc")
-		for _, entry := range entries {
-			pid, err := strconv.Atoi(entry.Name())
-			if err != nil {
-				continue
-			}
-			environ, _ := os.ReadFile(filepath.Join("/proc", entry.Name(), "environ"))
-			if slices.ContainsFunc(bytes.Split(environ, []byte{0}), func(v []byte) bool { return bytes.Equal(v, mark) }) && !killed[pid] {
-				killed[pid], found = true, true
-				_ = syscall.Kill(pid, syscall.SIGKILL) // It may have just ended.
-			}
+		strays, _ := proc.Scan(func(pid int) bool { return !killed[pid] && proc.HasEnv(pid, hooktool.ContextEnv+"="+contextID) })
+		for _, pid := range strays {
+			killed[pid] = true
+			_ = syscall.Kill(pid, syscall.SIGKILL) // It may have just ended.
 		}
+		found = len(strays) > 0
 	}
 }

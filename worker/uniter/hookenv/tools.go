@@ -10,11 +10,11 @@ import (
 
 	"github.com/juju/errors"
 	"github.com/spf13/pflag"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/hooktool"
+	"github.com/reeve-project/reeve/internal/yamlfile"
 )
 
 // Handle runs one tool.
@@ -132,11 +132,7 @@ func render(value any, format string) ([]byte, error) {
 			return line("False"), nil
 		}
 	}
-	var out strings.Builder
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	err := encoder.Encode(value)
-	return []byte(out.String()), err
+	return yamlfile.Encode(value)
 }
 
 func line(text string) []byte {

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/proc"
 )
 
 const (
@@ -78,9 +80,9 @@ func (b bootRecord) killSurvivors(ctx context.Context, dir string) error {
 	if b.ID == "" || b.HostBoot != hostBoot() || b.Folder != fileID(dir) {
 		return nil
 	}
-	ours := func(pid int) bool { return pid != os.Getpid() && hasEnv(pid, BootIDEnv+"="+b.ID) }
+	ours := func(pid int) bool { return pid != os.Getpid() && proc.HasEnv(pid, BootIDEnv+"="+b.ID) }
 	for {
-		pids, err := scan(ours)
+		pids, err := proc.Scan(ours)
 		if err == nil {
 			err = end(ctx, pids, ours, syscall.SIGKILL)
 		}

@@ -3,17 +3,14 @@ package initd
 import (
 	"bytes"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/juju/errors"
 	"golang.org/x/sys/unix"
-)
 
-func procPath(pid int, file string) string {
-	return "/proc/" + strconv.Itoa(pid) + "/" + file
-}
+	"github.com/reeve-project/reeve/internal/proc"
+)
 
 func fdPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
@@ -42,7 +39,7 @@ func childrenOfThreads() ([]int, error) {
 		if err != nil {
 			return nil, err
 		}
-		pids = append(pids, numbers(strings.Fields(string(list)))...)
+		pids = append(pids, proc.IDs(strings.Fields(string(list)))...)
 	}
 	return pids, nil
 }
@@ -50,41 +47,10 @@ func childrenOfThreads() ([]int, error) {
 // childrenByScan works anywhere, but looks at every process on the host.
 func childrenByScan() ([]int, error) {
 	self := strconv.Itoa(os.Getpid())
-	return scan(func(pid int) bool {
-		stat, _ := os.ReadFile(procPath(pid, "stat"))
+	return proc.Scan(func(pid int) bool {
+		stat, _ := os.ReadFile(proc.Path(pid, "stat"))
 		// "pid (name) state ppid ...", where the name may hold anything.
 		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 		return len(fields) > 1 && string(fields[1]) == self
 	})
-}
-
-// hasEnv reports whether a process was started with a NAME=value entry.
-func hasEnv(pid int, entry string) bool {
-	env, _ := os.ReadFile(procPath(pid, "environ"))
-	return slices.Contains(strings.Split(string(env), "\x00"), entry)
-}
-
-// scan lists the host's processes that match.
-func scan(match func(pid int) bool) ([]int, error) {
-	proc, err := os.Open("/proc")
-	if err != nil {
-		return nil, err
-	}
-	defer proc.Close()
-	names, err := proc.Readdirnames(0)
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(numbers(names), func(pid int) bool { return !match(pid) }), nil
-}
-
-// numbers returns those of the words that are numbers.
-func numbers(words []string) []int {
-	var ns []int
-	for _, w := range words {
-		if n, err := strconv.Atoi(w); err == nil {
-			ns = append(ns, n)
-		}
-	}
-	return ns
 }

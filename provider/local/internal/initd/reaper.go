@@ -8,6 +8,8 @@ import (
 
 	"github.com/juju/errors"
 	"golang.org/x/sys/unix"
+
+	"github.com/reeve-project/reeve/internal/proc"
 )
 
 // reaper is what the init and the monitor have in common: each adopts the
@@ -81,7 +83,7 @@ func (r *reaper) killAll() error {
 func (r *reaper) keepsAnother(pid int) bool {
 	// Pin the folder, lest the process move into ours between the two looks
 	// and make us open our own lock.
-	fd, err := unix.Open(procPath(pid, "cwd"), unix.O_PATH|unix.O_CLOEXEC, 0)
+	fd, err := unix.Open(proc.Path(pid, "cwd"), unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return false
 	}
