@@ -146,8 +146,9 @@ func (c *call) unitStatus(args params.UnitStatusArgs) (params.UnitStatuses, erro
 	app, _ := model.Application(names.ApplicationOf(args.Unit))
 	var statuses []state.Status
 	for _, unit := range model.UnitsOf(app.Name) {
-		statuses = append(statuses, model.CharmStatus(unit.Name))
-		add(unit.Name, model.CharmStatus(unit.Name))
+		status := model.CharmStatus(unit.Name)
+		statuses = append(statuses, status)
+		add(unit.Name, status)
 	}
 	add(app.Name, model.ApplicationStatus(app, statuses))
 	return result, model.CheckLeader(args.Unit, args.Term)

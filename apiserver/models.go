@@ -31,6 +31,15 @@ func changeController[R any](c *call, f func(state.ControllerTx) (R, error)) (R,
 	return state.Once(c.ctx, controller, c.key, f)
 }
 
+// modelOrAll returns the UUID in a model's tag. No tag, and no UUID, stands for
+// every model.
+func modelOrAll(tag string) (string, error) {
+	if tag == "" {
+		return "", nil
+	}
+	return names.Model.Parse(tag)
+}
+
 func (c *call) createModel(args params.CreateModelArgs) (params.ModelInfo, error) {
 	cloud := c.Controller.Cloud
 	if args.CloudTag != "" && args.CloudTag != names.Cloud.Tag(cloud.Name) || args.Region != "" && args.Region != cloud.Region {

@@ -1,6 +1,8 @@
 package apiserver
 
 import (
+	"cmp"
+
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
@@ -41,12 +43,9 @@ func removeTagged(tx state.ModelTx, tag string, how state.Force, keep bool) erro
 }
 
 func (c *call) planDestruction(args params.PlanDestructionArgs) (plan params.Plan, err error) {
-	var uuid string
-	controller, err := c.controller(c.ctx)
-	if err == nil && args.ModelTag != "" {
-		uuid, err = names.Model.Parse(args.ModelTag)
-	}
-	if err != nil {
+	controller, errController := c.controller(c.ctx)
+	uuid, errTag := modelOrAll(args.ModelTag)
+	if err := cmp.Or(errController, errTag); err != nil {
 		return plan, err
 	}
 	entries := map[string]state.ModelEntry{}

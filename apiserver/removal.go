@@ -14,6 +14,9 @@ import (
 // defaultGrace is how long a forced removal lets hooks run, unless told.
 const defaultGrace = time.Minute
 
+// errDryRun fails a change that has succeeded, so that its effect is thrown away.
+const errDryRun = errors.ConstError("only a dry run")
+
 // force takes the shortest of the waits that the caller gave.
 func force(f params.Force, timeout *time.Duration) state.Force {
 	grace := *cmp.Or(f.MaxWait, timeout, new(defaultGrace))
@@ -26,7 +29,6 @@ func force(f params.Force, timeout *time.Duration) state.Force {
 // destroyEach is changeEach for the removal of tagged entities. f reports
 // whether its item was a dry run, whose effect is then thrown away.
 func destroyEach[P, R any](c *call, items []P, f func(state.ModelTx, P, *R) (dry bool, err error)) (params.Results[params.InfoResult[R]], error) {
-	const undo = errors.ConstError("only a dry run")
 	return change(c, func(tx state.ModelTx) (params.Results[params.InfoResult[R]], error) {
 		results := make([]params.InfoResult[R], len(items))
 		for i, item := range items {
@@ -34,11 +36,11 @@ func destroyEach[P, R any](c *call, items []P, f func(state.ModelTx, P, *R) (dry
 			err := tx.Try(func(tx state.ModelTx) error {
 				dry, err := f(tx, item, &info)
 				if dry && err == nil {
-					return undo
+					return errDryRun
 				}
 				return err
 			})
-			if err == nil || errors.Is(err, undo) {
+			if err == nil || errors.Is(err, errDryRun) {
 				results[i].Info = &info
 			} else {
 				results[i].Error = params.NewError(err)

@@ -25,25 +25,16 @@ const (
 	choreTimeout = time.Minute
 )
 
-// books is a scope of either kind, as the keeper of a ledger.
-type books interface {
-	Ledger() state.Ledger
-	ChangeLedger(context.Context, func(state.LedgerTx) error) error
-	RehearseLedger(context.Context, func(state.LedgerTx)) error
-	Watch(...state.Topic) *state.Watcher
-}
-
 // sighting is the cloud's list, with the ledgers as they were just before.
 type sighting struct {
-	books   []books
 	asked   []state.Ledger
 	listing harvest.Listing
 	// unchecked is why there is no listing.
 	unchecked string
 }
 
-func (c *call) sight(all ...books) sighting {
-	s := sighting{books: all}
+func (c *call) sight(all ...state.Books) sighting {
+	var s sighting
 	for _, b := range all {
 		s.asked = append(s.asked, b.Ledger())
 	}
@@ -66,12 +57,12 @@ func (s sighting) reconcile(i int, tx state.LedgerTx) {
 
 // allBooks returns the ledgers that may hold a model's entries, or any model's.
 // The controller's comes last, so that it has whatever the others hand over.
-func (c *call) allBooks(uuid string) ([]books, error) {
+func (c *call) allBooks(uuid string) ([]state.Books, error) {
 	controller, err := c.controller(c.ctx)
 	if err != nil {
 		return nil, err
 	}
-	var all []books
+	var all []state.Books
 	for _, entry := range controller.Snapshot().Models() {
 		if entry.Life == state.Dead || uuid != "" && entry.UUID != uuid {
 			continue
@@ -86,11 +77,9 @@ func (c *call) allBooks(uuid string) ([]books, error) {
 }
 
 func (c *call) listCloudResources(args params.CloudResourcesArgs) (result params.CloudResources, err error) {
-	var uuid string
-	if args.ModelTag != "" {
-		if uuid, err = names.Model.Parse(args.ModelTag); err != nil {
-			return result, err
-		}
+	uuid, err := modelOrAll(args.ModelTag)
+	if err != nil {
+		return result, err
 	}
 	all, err := c.allBooks(uuid)
 	if err != nil {
@@ -136,7 +125,6 @@ func cloudResource(r state.Resource) params.CloudResource {
 }
 
 func (c *call) removeCloudResource(args params.RemoveCloudResourceArgs) (plan params.Plan, err error) {
-	const undo = errors.ConstError("only a dry run")
 	all, err := c.allBooks("")
 	if err != nil {
 		return plan, err
@@ -150,13 +138,13 @@ func (c *call) removeCloudResource(args params.RemoveCloudResourceArgs) (plan pa
 			if r, err = tx.Release(args.ID); err == nil && live && r.Model != tags.Model {
 				return errors.NotFound // The id has been used again.
 			} else if err == nil && args.DryRun {
-				return undo
+				return errDryRun
 			}
 			return err
 		})
 		plan = params.Plan{Items: []params.PlanItem{params.PlanItem(r.Fate())}, Unchecked: s.unchecked}
 		switch {
-		case errors.Is(err, undo):
+		case errors.Is(err, errDryRun):
 			return plan, nil
 		case err == nil && r.InstanceID != "":
 			return plan, c.awaitDestroyed(b, r)
@@ -170,7 +158,7 @@ func (c *call) removeCloudResource(args params.RemoveCloudResourceArgs) (plan pa
 	return plan, fault.New(errors.NotFound, "this controller has no cloud resource %.100q; `reeve cloud-resources --all-models` lists them", args.ID)
 }
 
-func (c *call) awaitDestroyed(b books, r state.Resource) error {
+func (c *call) awaitDestroyed(b state.Books, r state.Resource) error {
 	var trouble string
 	done, err := c.awaitLedger(b, func(l state.Ledger) bool {
 		now, there := l.Resource(r)
@@ -191,7 +179,7 @@ func troubleWith(l state.Ledger, r state.Resource) string {
 }
 
 // awaitLedger reports whether a condition came to hold within choreTimeout.
-func (c *call) awaitLedger(b books, holds func(state.Ledger) bool) (bool, error) {
+func (c *call) awaitLedger(b state.Books, holds func(state.Ledger) bool) (bool, error) {
 	ctx, cancel := context.WithTimeout(c.ctx, choreTimeout)
 	defer cancel()
 	changes := b.Watch(state.Resources, state.TheSurvey)

@@ -12,7 +12,6 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
-	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/worker"
@@ -70,12 +69,9 @@ func (c *call) wait(args params.WaitArgs) (params.Activity, error) {
 }
 
 func (c *call) awaitRemoval(args params.AwaitRemovalArgs) (params.Activity, error) {
-	var uuid string
-	controller, err := c.controller(c.ctx)
-	if err == nil && args.ModelTag != "" {
-		uuid, err = names.Model.Parse(args.ModelTag)
-	}
-	if err != nil {
+	controller, errController := c.controller(c.ctx)
+	uuid, errTag := modelOrAll(args.ModelTag)
+	if err := cmp.Or(errController, errTag); err != nil {
 		return params.Activity{}, err
 	}
 	changes := controller.Watch(state.Models)

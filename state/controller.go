@@ -180,11 +180,15 @@ func (tx ControllerTx) DestroyModel(uuid string, force Force) error {
 	if entry.Host != nil {
 		return fault.New(errors.NotValid, "cannot destroy the controller's own model; use `reeve destroy-controller`")
 	}
+	tx.destroyModel(entry, force)
+	return nil
+}
+
+func (tx ControllerTx) destroyModel(entry ModelEntry, force Force) {
 	if entry.destroy(force.deadline(tx.t.now)) {
 		entry.Since = tx.t.now
 		tx.t.put(entry)
 	}
-	return nil
 }
 
 // Destroy closes the controller to new models, and starts removing all that
@@ -195,10 +199,7 @@ func (tx ControllerTx) Destroy(withModels bool, force Force) error {
 		if entry.Host == nil && entry.Life == Alive {
 			inTheWay = append(inTheWay, entry.Name)
 		}
-		if entry.destroy(force.deadline(tx.t.now)) {
-			entry.Since = tx.t.now
-			tx.t.put(entry)
-		}
+		tx.destroyModel(entry, force)
 	}
 	if len(inTheWay) > 0 && !withModels {
 		return fault.New(fault.HasModels, "the controller still has models (%.200s); destroy them first, or use --destroy-all-models",

@@ -15,6 +15,8 @@ const (
 	ChunkSize       = chunkSize
 )
 
+func MachineTopic(id string) Topic { return Topic(Machine{ID: id}.key()) }
+
 func (m Model) View(unit Unit) hook.View     { return m.view(unit) }
 func (m Model) Dump() map[string]string      { return m.s.dump() }
 func (c Controller) Dump() map[string]string { return c.s.dump() }

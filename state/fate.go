@@ -168,7 +168,7 @@ func (tx LedgerTx) Seen(r Resource, marks harvest.Marks) {
 	}
 	r.Marks, r.Missing = marks, false
 	if r.State != harvest.InUse {
-		r = r.judged(tx.decide(r, tx.tags(r), false))
+		r = r.judged(tx.Verdict(r, tx.tags(r)))
 	}
 	tx.update(r)
 }
@@ -214,7 +214,7 @@ func (tx LedgerTx) Release(id string) (Resource, error) {
 		return chosen, fault.New(errors.NotValid, "cannot remove %s: it is in use; run `reeve remove-machine %s -m %s`", id, chosen.Machine, chosen.ModelName)
 	}
 	chosen.Released, chosen.Trouble = true, ""
-	chosen = chosen.judged(tx.decide(chosen, tx.tags(chosen), true))
+	chosen = tx.discard(chosen)
 	tx.update(chosen)
 	return chosen, nil
 }

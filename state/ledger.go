@@ -74,6 +74,14 @@ type LedgerTx struct {
 
 func editLedger(t *txn) LedgerTx { return LedgerTx{Ledger{t.snapshot}, t} }
 
+// Books is a scope of either kind, as the keeper of a ledger.
+type Books interface {
+	Ledger() Ledger
+	ChangeLedger(context.Context, func(LedgerTx) error) error
+	RehearseLedger(context.Context, func(LedgerTx)) error
+	Watch(...Topic) *Watcher
+}
+
 // Ledger returns the scope's ledger as last stored.
 func (s *Scope[S, T]) Ledger() Ledger { return Ledger{s.current.Load()} }
 

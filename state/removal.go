@@ -24,10 +24,8 @@ func (tx ModelTx) DestroyUnit(name string, force Force) error {
 
 func (tx ModelTx) destroyUnit(unit Unit, forceAt time.Time) {
 	changed := unit.destroy(forceAt)
-	if machine, _ := tx.Machine(unit.Machine); !machine.Enrolled() {
-		// No agent has ever seen the unit, so it has nothing to undo.
-		tx.removeUnit(unit)
-	} else if tx.unitOverdue(unit, tx.t.now) {
+	// A unit that no agent has ever seen has nothing to undo.
+	if machine, _ := tx.Machine(unit.Machine); !machine.Enrolled() || tx.unitOverdue(unit, tx.t.now) {
 		tx.removeUnit(unit)
 	} else if changed {
 		tx.t.put(unit)

@@ -27,9 +27,6 @@ const (
 	ForcedRelations   Topic = "forced-relation/"
 )
 
-// MachineTopic is one machine's record.
-func MachineTopic(id string) Topic { return Topic(Machine{ID: id}.key()) }
-
 // ModelTopic is one model's entry in the controller's scope.
 func ModelTopic(uuid string) Topic { return Topic(ModelEntry{UUID: uuid}.key()) }
 

@@ -109,7 +109,7 @@ func (a *app) removeCloudResourceCommand() *cobra.Command {
 	preview := a.previewFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, id := cmd.Context(), args[0]
-		if id == "" { // It would match a resource that is still starting.
+		if id == "" {
 			return usagef("give the id of the resource to destroy")
 		}
 		c, err := a.controller(*controllerName)

@@ -7,7 +7,6 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/harvest"
-	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/provider/providertest"
 	"github.com/reeve-project/reeve/state"
@@ -58,14 +57,11 @@ func TestAnAgentThatDoesNotComeFailsItsMachine(t *testing.T) {
 	}
 	r.configure("provisioning-timeout", "1h")
 
-	enrol := func(m state.Machine) error {
-		return r.Scope.Change(t.Context(), func(tx state.ModelTx) error { return tx.Enrol(m.ID, string(r.fake.Seed(m.InstanceID)), secret.New()) })
-	}
-	check(t, enrol(late))
+	check(t, r.enrol(late.ID, late.InstanceID))
 	r.awaitMachine(late.ID, "is well", func(m state.Machine) bool { return !m.GaveUp && m.Trouble == "" })
 
 	r.Change(func(tx state.ModelTx) error { return tx.RetryProvisioning(retried.ID) })
-	if err := enrol(retried); !errors.Is(err, errors.Unauthorized) {
+	if err := r.enrol(retried.ID, retried.InstanceID); !errors.Is(err, errors.Unauthorized) {
 		t.Errorf("the enrolment of the instance that was replaced: %v", err)
 	}
 	r.remove(removed.ID, state.Force{}, false)

@@ -56,16 +56,9 @@ type Model struct {
 	Seed func(machine, nonce string) ([]byte, error)
 }
 
-// books is a scope of either kind, as the keeper of a ledger.
-type books interface {
-	Ledger() state.Ledger
-	ChangeLedger(context.Context, func(state.LedgerTx) error) error
-	Watch(...state.Topic) *state.Watcher
-}
-
 type provisioner struct {
 	Config
-	books books
+	books state.Books
 	// model is nil in the sweeper.
 	model *Model
 	began time.Time
@@ -94,7 +87,7 @@ func StartSweeper(cfg Config, controller *state.ControllerScope) worker.Worker {
 	return launch(cfg, controller, nil)
 }
 
-func launch(cfg Config, books books, model *Model) worker.Worker {
+func launch(cfg Config, books state.Books, model *Model) worker.Worker {
 	cfg.Pace = cfg.Pace.withDefaults()
 	p := &provisioner{Config: cfg, books: books, model: model, began: time.Now(), running: map[string]job{}, retries: map[string]retry{}}
 	return worker.Go(p.run)
@@ -219,7 +212,7 @@ func (p *provisioner) due(now time.Time) (due []task, next time.Time) {
 		return isLater(m.Began.Add(timeout)) || isLater(p.began.Add(min(timeout, p.Pace.SurveyEvery)))
 	})
 	// Each action has room of its own, so that wedged destroys stop no start.
-	used, wanted := map[action]int{}, map[string]bool{}
+	room, used, wanted := config.ProvisionWorkers(), map[action]int{}, map[string]bool{}
 	for key, j := range p.running {
 		used[j.action]++
 		wanted[key] = true
@@ -230,7 +223,7 @@ func (p *provisioner) due(now time.Time) (due []task, next time.Time) {
 		if t.troubled && isLater(p.retries[t.key()].at) {
 			continue
 		}
-		if t.action == interrupt || used[t.action] < config.ProvisionWorkers() {
+		if t.action == interrupt || used[t.action] < room {
 			used[t.action]++
 			due = append(due, t)
 		}

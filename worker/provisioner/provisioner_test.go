@@ -12,7 +12,6 @@ import (
 
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/harvest"
-	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/provider/providertest"
 	"github.com/reeve-project/reeve/state"
@@ -68,13 +67,10 @@ func TestACreateThatLandsLateCannotEnrolAndIsDestroyed(t *testing.T) {
 	m := r.addStarted()
 	late, err := r.cloud.Land()
 	check(t, err)
-	enrol := func(id string) error {
-		return r.Scope.Change(t.Context(), func(tx state.ModelTx) error { return tx.Enrol(m.ID, string(r.fake.Seed(id)), secret.New()) })
-	}
-	if err := enrol(late[0].ID); !errors.Is(err, errors.Unauthorized) {
+	if err := r.enrol(m.ID, late[0].ID); !errors.Is(err, errors.Unauthorized) {
 		t.Errorf("the late instance's enrolment: %v", err)
 	}
-	check(t, enrol(m.InstanceID))
+	check(t, r.enrol(m.ID, m.InstanceID))
 	r.await("only the second is left", func(state.Model) bool { return len(r.instances()) == 1 && r.instances()[0].ID == m.InstanceID })
 }
 

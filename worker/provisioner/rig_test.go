@@ -13,6 +13,7 @@ import (
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/modelconfig"
 	"github.com/reeve-project/reeve/internal/presence"
+	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/provider/providertest"
 	"github.com/reeve-project/reeve/state"
@@ -110,6 +111,11 @@ func (r *rig) add() (id string) {
 }
 
 func (r *rig) addStarted() state.Machine { return r.awaitMachine(r.add(), "has started", started) }
+
+// enrol plays the agent on an instance.
+func (r *rig) enrol(machine, instance string) error {
+	return r.Scope.Change(r.t.Context(), func(tx state.ModelTx) error { return tx.Enrol(machine, string(r.fake.Seed(instance)), secret.New()) })
+}
 
 func remove(tx state.ModelTx, id string, force state.Force, keep bool) error {
 	if keep {
