@@ -18,7 +18,7 @@ func (c *call) deploy(args params.DeployArgs) (params.ErrorResults, error) {
 	return changeEach(c, args.Applications, func(tx state.ModelTx, a params.DeployApplication) error {
 		maps.DeleteFunc(a.EndpointBindings, func(_, space string) bool { return space == "" || space == defaultSpace })
 		if err := cmp.Or(
-			refuse("constraints", anySet(a.Constraints)),
+			refuse("constraints", len(a.Constraints) > 0),
 			refuse("storage", len(a.Storage)+len(a.AttachStorage) > 0),
 			refuse("devices", len(a.Devices) > 0),
 			refuse("resources", len(a.Resources) > 0),
@@ -65,7 +65,7 @@ func (c *call) addMachines(args params.AddMachinesArgs) (params.AddMachinesResul
 func addMachine(tx state.ModelTx, m params.AddMachine) (string, error) {
 	base, err := parseBase(*cmp.Or(m.Base, &params.Base{}))
 	if err := cmp.Or(err,
-		refuse("constraints", anySet(m.Constraints)),
+		refuse("constraints", len(m.Constraints) > 0),
 		refuse("storage", len(m.Disks) > 0),
 		refuse("placement for a new machine", m.Placement != nil || m.ContainerType != "" || m.InstanceID != ""),
 	); err != nil {

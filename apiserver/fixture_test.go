@@ -10,6 +10,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/reeve-project/reeve/internal/api"
+	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/pki"
@@ -55,7 +56,7 @@ func newFixture(t *testing.T) *fixture {
 		Cloud: f.cloud,
 		Controller: daemonconf.Controller{
 			UUID: seed.UUID, Address: "127.0.0.1", CA: ca, Seed: daemonconf.Seed{AdminPasswordHash: seed.AdminPasswordHash},
-			Cloud: daemonconf.Cloud{Name: "local", Type: "local", Region: "here"},
+			Cloud: cloud.Site{Name: "local", Type: "local", Region: "here"},
 		},
 		Sources: &Sources{}, SpoolDir: t.TempDir(),
 		Report: func(context.Context) worker.Report { return worker.Report{Details: map[string]string{"is": "here"}} },

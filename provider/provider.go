@@ -9,14 +9,15 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/harvest"
+	"github.com/reeve-project/reeve/internal/network"
 )
 
 // Provider is a cloud. Its methods may be called concurrently, and from
 // several processes at once. Each returns soon after its context ends.
 type Provider interface {
 	// Start creates an instance that carries spec's tags from its first
-	// moment, and runs a machine agent on it. After an error the instance may
-	// exist all the same; its token finds it.
+	// moment. It returns once that has an address, or is Deploying. After an
+	// error the instance may exist all the same; its token finds it.
 	Start(ctx context.Context, spec Spec) (Instance, error)
 
 	// Instances lists the instances that are tagged for a controller. It fails
@@ -48,21 +49,37 @@ func Marked(tags Tags, marks harvest.Marks) Tags {
 	return tags
 }
 
-// Spec describes an instance to start.
-type Spec struct {
-	Tags Tags
-	// Seed is the machine agent's first configuration file.
-	Seed []byte
-}
-
-// Instance is what the cloud says of one instance.
+// Instance is what the cloud says of one instance. A listing need give only the
+// ID and Tags, and a lookup those and the addresses.
 type Instance struct {
-	ID      string
-	Tags    Tags
-	Address string
+	ID   string
+	Tags Tags
+	// Name is what people know it by, if that is not its ID.
+	Name string
+	// Address is the one for other instances. PublicAddress is the one for
+	// everybody else, if that differs.
+	Address, PublicAddress string
+	Links                  []network.Link
 	// Hardware is in the form "arch=amd64 cores=2 mem=2048M".
 	Hardware string
+	Zone     string
+
+	Phase Phase
+	// Message is the cloud's own word on an instance that is not Running.
+	Message string
 }
+
+// Phase is how far an instance's deployment has come. Only a [Deployer] has any
+// but the first.
+type Phase int
+
+// The phases.
+const (
+	Running Phase = iota
+	Deploying
+	// Failed means that it will not come to run, whatever the reason.
+	Failed
+)
 
 // The classes of failure. Each means that the cloud refused the call. Any other
 // error is transient, and the call may have taken effect, or may yet.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -91,7 +92,10 @@ func (a *app) rootCommand() *cobra.Command {
 		a.deployCommand(), a.configCommand(), a.addUnitCommand(), a.addMachineCommand(), a.integrateCommand(),
 		a.resolvedCommand(), a.retryProvisioningCommand(),
 		a.removeRelationCommand(), a.removeUnitCommand(), a.removeApplicationCommand(), a.removeMachineCommand())
-	group("The cloud", a.cloudResourcesCommand(), a.removeCloudResourceCommand())
+	group("Constraints and networks", slices.Concat(a.constraintCommands(), a.networkCommands())...)
+	group("Access to machines", a.sshCommands()...)
+	group("Clouds and credentials", a.cloudCommands()...)
+	group("What is in the cloud", a.cloudResourcesCommand(), a.removeCloudResourceCommand(), a.adoptMachineCommand())
 	group("Watching", a.statusCommand(), a.waitCommand(), a.whyCommand(), a.debugLogCommand(), a.engineReportCommand())
 	root.AddCommand(a.versionCommand())
 	return root

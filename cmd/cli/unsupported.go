@@ -13,38 +13,32 @@ import (
 
 // missingCommands are Juju's commands that Reeve lacks.
 const missingCommands = `
-	actions add-cloud add-credential add-k8s add-secret add-secret-backend add-space add-ssh-key add-storage add-user
-	attach-resource attach-storage autoload-credentials bind cancel-task change-user-password charm-resources clouds
-	constraints consume controller-config create-backup create-storage-pool credentials dashboard debug-code debug-hook
-	debug-hooks default-credential default-region detach-storage diff-bundle disable-command disable-user
-	disabled-commands documentation download download-backup enable-command enable-destroy-controller enable-ha
-	enable-user exec export-bundle expose find find-offers firewall-rules grant grant-cloud grant-secret help-tool
-	import-filesystem import-ssh-key info login logout machines migrate model-constraints model-default
-	model-defaults model-secret-backend move-to-space offer offers operations payloads refresh regions register
-	reload-spaces remove-cloud remove-credential remove-k8s remove-offer remove-saas remove-secret remove-secret-backend
-	remove-space remove-ssh-key remove-storage remove-storage-pool remove-user rename-space resources resume-relation
-	revoke revoke-cloud revoke-secret run scale-application scp secret-backends secrets
-	set-application-base set-constraints set-credential set-firewall-rule set-model-constraints show-action
-	show-application show-cloud show-controller show-credential show-credentials show-machine show-model show-offer
+	actions add-k8s add-secret add-secret-backend add-space add-storage add-user attach-resource attach-storage bind
+	cancel-task change-user-password charm-resources consume controller-config create-backup create-storage-pool dashboard
+	debug-code debug-hook debug-hooks detach-storage diff-bundle disable-command disable-user disabled-commands
+	documentation download download-backup enable-command enable-destroy-controller enable-ha enable-user exec
+	export-bundle find find-offers firewall-rules grant grant-cloud grant-secret help-tool import-filesystem import-ssh-key
+	info login logout machines migrate model-default model-defaults model-secret-backend move-to-space offer offers
+	operations payloads refresh register remove-k8s remove-offer remove-saas remove-secret remove-secret-backend
+	remove-space remove-storage remove-storage-pool remove-user rename-space resources resume-relation revoke revoke-cloud
+	revoke-secret run scale-application secret-backends secrets set-application-base set-credential set-firewall-rule
+	show-action show-application show-controller show-credential show-credentials show-machine show-model show-offer
 	show-operation show-secret show-secret-backend show-space show-status-log show-storage show-task show-unit show-user
-	spaces ssh ssh-keys storage storage-pools subnets suspend-relation sync-agent-binary trust unexpose
-	update-cloud update-credential update-credentials update-k8s update-public-clouds update-secret update-secret-backend
-	update-storage-pool upgrade-controller upgrade-machine upgrade-model users wait-for whoami`
+	storage storage-pools suspend-relation sync-agent-binary trust update-k8s update-public-clouds update-secret
+	update-secret-backend update-storage-pool upgrade-controller upgrade-machine upgrade-model users wait-for whoami`
 
 // missingFlags lists, by command, Juju's flags that Reeve lacks.
 var missingFlags = [...]struct{ command, flags string }{
 	{"", "debug logging-config show-log verbose"},
-	{"add-machine", "constraints disks private-key public-key series"},
-	{"add-model", "credential owner target-controller"},
+	{"add-machine", "disks series"},
+	{"add-model", "owner target-controller"},
 	{"add-unit", "attach-storage"},
-	{"bootstrap", `agent-version auto-upgrade bootstrap-base bootstrap-constraints bootstrap-image bootstrap-series
-		build-agent clouds constraints controller-charm-channel controller-charm-path credential db-snap db-snap-asserts
-		force metadata-source regions storage-pool to`},
+	{"bootstrap", `agent-version auto-upgrade bootstrap-series build-agent clouds controller-charm-channel
+		controller-charm-path db-snap db-snap-asserts force metadata-source regions storage-pool`},
 	{"config", "color no-color"},
 	{"controllers", "managed"},
 	{"debug-log", "exclude-labels firehose include-labels retry retry-delay"},
-	{"deploy", `attach-storage bind channel constraints device dry-run map-machines overlay resource revision series
-		storage trust`},
+	{"deploy", "attach-storage channel device dry-run map-machines overlay resource revision series storage trust"},
 	{"integrate", "via"},
 	{"model-config", "color ignore-read-only-fields no-color"},
 	{"models", "exact-time user"},

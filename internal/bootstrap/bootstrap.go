@@ -14,6 +14,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/clientstore"
+	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/harvest"
@@ -99,8 +100,9 @@ func (h *Host) plan(name string, config Config, mongodBinary string) (clientstor
 		UUID:    id,
 		APIPort: config.apiPort,
 		CA:      ca,
+		SealKey: secret.New(),
 		Mongod:  daemonconf.Mongod{Binary: mongodBinary, Key: secret.New(), Password: secret.New()},
-		Cloud:   daemonconf.Cloud{Name: Cloud, Type: Cloud, Region: Region, Endpoint: h.store.Dir()},
+		Cloud:   cloud.Site{Name: Cloud, Type: Cloud, Region: Region, Endpoint: h.store.Dir()},
 		Seed: daemonconf.Seed{
 			AdminPasswordHash: secret.Hash(password),
 			ModelUUID:         modelID,

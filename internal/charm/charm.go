@@ -25,8 +25,10 @@ type Meta struct {
 	Subordinate bool   `json:"subordinate,omitempty"`
 	// Endpoints are sorted by name, and no name repeats. They include the
 	// implicit InfoEndpoint, unless the charm declares one of that name.
-	Endpoints []Endpoint        `json:"endpoints,omitempty"`
-	Options   map[string]Option `json:"options,omitempty"`
+	Endpoints []Endpoint `json:"endpoints,omitempty"`
+	// ExtraBindings can be bound to spaces, as endpoints can, but take no relations.
+	ExtraBindings []string          `json:"extra-bindings,omitempty"`
+	Options       map[string]Option `json:"options,omitempty"`
 	// Bases are in the charm's order of preference. A charm may name none.
 	Bases    []Base `json:"bases,omitempty"`
 	Revision int    `json:"revision,omitempty"`

@@ -38,6 +38,8 @@ type controllerEntry struct {
 	CloudType    string   `yaml:"type,omitempty"`
 	AgentVersion string   `yaml:"agent-version,omitempty"`
 	Stage        Stage    `yaml:"reeve-stage,omitempty"`
+	Credential   string   `yaml:"reeve-credential,omitempty"`
+	Host         string   `yaml:"reeve-host,omitempty"`
 	Rest         foreign  `yaml:",inline"`
 }
 
@@ -77,7 +79,7 @@ func (f *files) get(name string) Controller {
 	c := Controller{
 		Name: name, UUID: entry.UUID, Endpoints: entry.Endpoints, CACert: entry.CACert,
 		Cloud: entry.Cloud, Region: entry.Region, CloudType: entry.CloudType,
-		AgentVersion: entry.AgentVersion, Stage: entry.Stage,
+		AgentVersion: entry.AgentVersion, Stage: entry.Stage, Credential: entry.Credential, Host: entry.Host,
 		User: account.User, Password: account.Password, Access: account.Access,
 		Models: map[string]string{}, CurrentModel: models.Current,
 	}
@@ -91,7 +93,7 @@ func (f *files) put(c Controller) {
 	set(&f.controllers.Entries, c.Name, controllerEntry{
 		UUID: c.UUID, Endpoints: c.Endpoints, CACert: c.CACert,
 		Cloud: c.Cloud, Region: c.Region, CloudType: c.CloudType,
-		AgentVersion: c.AgentVersion, Stage: c.Stage,
+		AgentVersion: c.AgentVersion, Stage: c.Stage, Credential: c.Credential, Host: c.Host,
 		Rest: f.controllers.Entries[c.Name].Rest,
 	})
 	if c.User != "" { // A controller that was logged out of has no account.

@@ -42,6 +42,10 @@ type Controller struct {
 	CloudType    string
 	AgentVersion string
 	Stage        Stage
+	// Credential names the client's own that it was bootstrapped with.
+	Credential string
+	// Host is the [user@]host of a controller on a manual cloud.
+	Host string
 
 	User     string
 	Password string

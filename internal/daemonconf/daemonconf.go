@@ -4,28 +4,44 @@ package daemonconf
 
 import (
 	"encoding/json"
+	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/cloud"
+	"github.com/reeve-project/reeve/internal/constraints"
+	"github.com/reeve-project/reeve/internal/network"
 	"github.com/reeve-project/reeve/internal/pki"
 )
 
-// format is the version of both files.
+// format is the version of each file.
 const format = 1
+
+const (
+	controllerFile = "controller.json"
+	credentialFile = "first-credential.json"
+)
 
 // Controller is controller.json, which bootstrap writes once.
 type Controller struct {
 	UUID string `json:"uuid"`
-	// Address is the one on which the API server and mongod listen.
+	// Address is the one for agents, and the only one on which mongod listens. So
+	// does the API server on the local cloud; elsewhere it listens on all.
 	Address string `json:"address"`
-	APIPort int    `json:"api-port"`
-	CA      pki.CA `json:"ca"`
-	Mongod  Mongod `json:"mongod"`
-	Cloud   Cloud  `json:"cloud"`
+	// PublicAddress is the one for everybody else, if that differs.
+	PublicAddress string `json:"public-address,omitempty"`
+	APIPort       int    `json:"api-port"`
+	CA            pki.CA `json:"ca"`
+	Mongod        Mongod `json:"mongod"`
+	// SealKey, from secret.New, encrypts the secrets in the database.
+	SealKey string `json:"seal-key,omitempty"`
+	// Cloud is as it was at bootstrap. The database has any later changes.
+	Cloud cloud.Site `json:"cloud"`
 	// Seed is stored in the database at the first start.
 	Seed Seed `json:"seed"`
 }
@@ -38,15 +54,6 @@ type Mongod struct {
 	Key string `json:"key"`
 	// Password is that of the controller's database user.
 	Password string `json:"password"`
-}
-
-// Cloud is where the controller and its models run.
-type Cloud struct {
-	Name   string `json:"name"`
-	Type   string `json:"type"`
-	Region string `json:"region"`
-	// Endpoint is, for the local cloud, the client's directory.
-	Endpoint string `json:"endpoint"`
 }
 
 // Seed is what a new controller knows.
@@ -62,6 +69,17 @@ type Seed struct {
 	InstanceToken string `json:"instance-token"`
 	Hardware      string `json:"hardware"`
 	Base          string `json:"base"`
+	// InstanceName, Zone and Links are as in provider.Instance.
+	InstanceName string         `json:"instance-name,omitempty"`
+	Zone         string         `json:"zone,omitempty"`
+	Links        []network.Link `json:"links,omitempty"`
+	HostKeys     []string       `json:"host-keys,omitempty"`
+	// Constraints are those that it was started with, and ModelConstraints those
+	// with which every model begins.
+	Constraints      constraints.Value `json:"constraints,omitempty"`
+	ModelConstraints constraints.Value `json:"model-constraints,omitempty"`
+	// Credential has a file of its own, which goes once the database has it.
+	Credential cloud.Credential `json:"-"`
 }
 
 // Agent is agent.json, which the provisioner hands to a new instance.
@@ -74,22 +92,38 @@ type Agent struct {
 	Nonce string `json:"nonce"`
 }
 
-// file is what both have on disk.
+// file is what each has on disk.
 type file[T any] struct {
 	Format int `json:"format"`
 	Config T   `json:"config"`
 }
 
-// Write stores the controller's file in dir, which it creates.
+// Files returns the controller's files by name. They hold secrets.
+func (c Controller) Files() (map[string][]byte, error) {
+	var err error
+	files := map[string][]byte{}
+	files[controllerFile], err = json.MarshalIndent(file[Controller]{format, c}, "", "  ")
+	if err == nil && c.Seed.Credential.AuthType != "" {
+		files[credentialFile], err = json.Marshal(file[cloud.Credential]{format, c.Seed.Credential})
+	}
+	return files, err
+}
+
+// Write stores the controller's files in dir, which it creates.
 func (c Controller) Write(dir string) error {
-	data, err := json.MarshalIndent(file[Controller]{format, c}, "", "  ")
+	files, err := c.Files()
 	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(dir, "controller.json"), data, 0o600)
+	for name, data := range files {
+		if err := renameio.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Marshal returns the agent's file.
@@ -99,7 +133,26 @@ func (a Agent) Marshal() ([]byte, error) {
 
 // ReadController reads the controller's file in dir.
 func ReadController(dir string) (Controller, error) {
-	return read[Controller](filepath.Join(dir, "controller.json"))
+	c, err := read[Controller](filepath.Join(dir, controllerFile))
+	if err != nil {
+		return c, err
+	}
+	if c.Seed.Credential, err = read[cloud.Credential](filepath.Join(dir, credentialFile)); errors.Is(err, os.ErrNotExist) {
+		err = nil
+	}
+	return c, err
+}
+
+// ForgetCredential removes the seed's credential from dir.
+func ForgetCredential(dir string) error { return os.RemoveAll(filepath.Join(dir, credentialFile)) }
+
+// APIAddresses lists the controller's as host:port, the agents' first.
+func (c Controller) APIAddresses() []string {
+	addresses := []string{net.JoinHostPort(c.Address, strconv.Itoa(c.APIPort))}
+	if c.PublicAddress != "" {
+		addresses = append(addresses, net.JoinHostPort(c.PublicAddress, strconv.Itoa(c.APIPort)))
+	}
+	return addresses
 }
 
 // ReadAgent reads the agent's file in dir.

@@ -5,6 +5,8 @@ package hook
 
 import (
 	"strings"
+
+	"github.com/reeve-project/reeve/internal/network"
 )
 
 // Kind is a hook's name, less any endpoint.
@@ -101,6 +103,8 @@ type Result struct {
 	Run
 	Outcome Outcome `json:"outcome"`
 	Writes  []Write `json:"writes,omitempty"`
+	// Ports, if the hook changed any, is all that the unit has open now.
+	Ports *network.OpenPorts `json:"ports,omitempty"`
 }
 
 // Write is a hook's buffered change to one bag.

@@ -59,7 +59,9 @@ func check(name, value string) (string, error) {
 		return value, nil
 	}
 	canonical, err := k.kind.parse(value)
-	if err != nil {
+	if err != nil && (k.kind == cloudConfig || k.kind == sshKeys) { // The text may be a secret.
+		return "", fault.New(errors.NotValid, "cannot set %s: %v", name, err)
+	} else if err != nil {
 		return "", fault.New(errors.NotValid, "cannot set %s to %.60q: %v", name, value, err)
 	}
 	if k.inert && canonical != k.def {
@@ -142,6 +144,18 @@ func (c Config) ProvisionWorkers() int {
 func (c Config) ProvisioningTimeout() time.Duration { return c.duration("provisioning-timeout") }
 
 func (c Config) duration(name string) time.Duration {
-	d, _ := time.ParseDuration(c.Get(name)) // Checked when it was set.
+	d, _ := ParseDuration(c.Get(name)) // Checked when it was set.
 	return d
+}
+
+// ParseDuration reads a time of a second or more, as 1800 or as 30m.
+func ParseDuration(text string) (time.Duration, error) {
+	if _, err := strconv.ParseUint(text, 10, 64); err == nil {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < time.Second {
+		return 0, errors.New("use a duration of 1s or more, such as 30s or 5m, or a number of seconds")
+	}
+	return d, nil
 }

@@ -3,13 +3,13 @@ package modelconfig
 import (
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
 
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/harvest"
+	"github.com/reeve-project/reeve/internal/sshkey"
 )
 
 type key struct {
@@ -45,25 +45,37 @@ var keys = [...]key{
 	{name: "juju-https-proxy", agents: true},
 	{name: "juju-no-proxy", def: noProxy, agents: true},
 
+	// What a new machine is given.
+	{name: "apt-ftp-proxy"},
+	{name: "apt-http-proxy"},
+	{name: "apt-https-proxy"},
+	{name: "apt-mirror"},
+	{name: "apt-no-proxy"},
+	{name: AuthorizedKeysKey, kind: sshKeys, agents: true},
+	{name: "cloudinit-userdata", kind: cloudConfig},
+	{name: "enable-os-refresh-update", kind: boolean, def: "true"},
+	{name: "enable-os-upgrade", kind: boolean, def: "true"},
+	{name: "snap-http-proxy"},
+	{name: "snap-https-proxy"},
+
+	// What the cloud is asked for.
+	{name: "base-images", kind: imageMap},
+	{name: DefaultSpaceKey},
+	{name: "external-network"},
+	{name: "firewall-mode", kind: firewallMode, def: FirewallInstance},
+	{name: "network"},
+	{name: "resource-tags", kind: pairs},
+	{name: "ssh-allow", kind: cidrs, def: "0.0.0.0/0,::/0"},
+	{name: "use-default-secgroup", kind: boolean, def: "false"},
+
 	// These only describe the model to its clients.
 	{name: "development", kind: boolean, def: "false"},
 	{name: "test-mode", kind: boolean, def: "false"},
 
 	{name: "agent-metadata-url", inert: true},
 	{name: "agent-stream", def: "released", inert: true},
-	{name: "apt-ftp-proxy", inert: true},
-	{name: "apt-http-proxy", inert: true},
-	{name: "apt-https-proxy", inert: true},
-	{name: "apt-mirror", inert: true},
-	{name: "apt-no-proxy", inert: true},
-	{name: "authorized-keys", inert: true},
-	{name: "cloudinit-userdata", inert: true},
-	{name: "default-space", inert: true},
 	{name: "disable-network-management", kind: boolean, def: "false", inert: true},
 	{name: "egress-subnets", inert: true},
-	{name: "enable-os-refresh-update", kind: boolean, def: "true", inert: true},
-	{name: "enable-os-upgrade", kind: boolean, def: "true", inert: true},
-	{name: "firewall-mode", def: "instance", inert: true},
 	{name: "ignore-machine-addresses", kind: boolean, def: "false", inert: true},
 	{name: "image-metadata-url", inert: true},
 	{name: "image-stream", def: "released", inert: true},
@@ -73,11 +85,7 @@ var keys = [...]key{
 	{name: "max-status-history-size", def: "5G", inert: true},
 	{name: "num-container-provision-workers", kind: count, def: "4", inert: true},
 	{name: "proxy-ssh", kind: boolean, def: "false", inert: true},
-	{name: "resource-tags", inert: true},
 	{name: "secret-backend", def: "auto", inert: true},
-	{name: "snap-http-proxy", inert: true},
-	{name: "snap-https-proxy", inert: true},
-	{name: "ssh-allow", def: "0.0.0.0/0,::/0", inert: true},
 	{name: "ssl-hostname-verification", kind: boolean, def: "true", inert: true},
 }
 
@@ -100,6 +108,12 @@ const (
 	base
 	logging
 	harvestMode
+	firewallMode
+	cidrs
+	pairs
+	imageMap
+	sshKeys
+	cloudConfig
 )
 
 // parse returns the form in which a value is stored.
@@ -122,9 +136,8 @@ func (k kind) parse(value string) (string, error) {
 		}
 		return strconv.Itoa(n), nil
 	case duration:
-		if d, err := time.ParseDuration(value); err != nil || d < time.Second {
-			return "", errors.New("use a duration of 1s or more, such as 30s or 5m")
-		}
+		_, err := ParseDuration(value)
+		return value, err
 	case base:
 		if value != "" {
 			b, err := charm.ParseBase(value)
@@ -134,6 +147,25 @@ func (k kind) parse(value string) (string, error) {
 		if !harvest.Mode(value).Valid() {
 			return "", errors.New("use destroyed, all, unknown or none")
 		}
+	case firewallMode:
+		if value != FirewallInstance && value != FirewallGlobal && value != FirewallNone {
+			return "", errors.New("use instance, global or none")
+		}
+	case cidrs:
+		_, err := parseCIDRs(value)
+		return value, err
+	case pairs:
+		_, err := parsePairs(value)
+		return value, err
+	case imageMap:
+		_, err := parseImages(value)
+		return value, err
+	case sshKeys:
+		_, err := sshkey.ParseAll(value)
+		return value, err
+	case cloudConfig:
+		_, err := parseCloudConfig(value)
+		return value, err
 	case logging:
 		if _, err := loggo.ParseConfigString(value); err != nil {
 			return "", errors.New(`use levels by module, such as "<root>=INFO;unit=DEBUG"`)

@@ -44,6 +44,8 @@ type HelloArgs struct {
 	Hostname string `json:"hostname"`
 	// Boot changes when the machine reboots.
 	Boot string `json:"boot"`
+	// HostKeys are the machine's public ones, as in SSHTarget.
+	HostKeys []string `json:"host-keys,omitempty"`
 	// Running gives each unit's latest run, which may have outlasted a connection.
 	Running map[string]hook.Run `json:"running,omitempty"`
 }

@@ -1,13 +1,19 @@
 package params
 
-// Placement says where a unit goes. Machine 3 is {"#", "3"}.
+import "github.com/reeve-project/reeve/internal/constraints"
+
+// Placement says where a unit goes. Machine 3 is {"#", "3"}. A directive for the
+// cloud, such as zone=a, has the scope ModelScope, or the model's UUID.
 type Placement struct {
 	Scope     string `json:"scope"`
 	Directive string `json:"directive"`
 }
 
-// MachineScope is the Scope of a placement on an existing machine.
-const MachineScope = "#"
+// The scopes of a placement on an existing machine, and on a new one.
+const (
+	MachineScope = "#"
+	ModelScope   = "model-uuid"
+)
 
 // CharmUpload answers an upload of a charm.
 type CharmUpload struct {
@@ -33,15 +39,16 @@ type DeployApplication struct {
 	Config     map[string]string `json:"config,omitempty"`
 	Placement  []Placement       `json:"placement,omitempty"`
 	// Force allows a base that the charm does not list.
-	Force bool `json:"Force"`
+	Force       bool              `json:"Force"`
+	Constraints constraints.Value `json:"constraints,omitempty"`
+	// EndpointBindings gives spaces by endpoint, and "" stands for all the others.
+	EndpointBindings map[string]string `json:"endpoint-bindings,omitempty"`
 
 	// The rest are read only to be refused.
-	Constraints      map[string]any    `json:"constraints,omitempty"`
-	Storage          map[string]any    `json:"storage,omitempty"`
-	Devices          map[string]any    `json:"devices,omitempty"`
-	Resources        map[string]any    `json:"resources,omitempty"`
-	AttachStorage    []string          `json:"attach-storage,omitempty"`
-	EndpointBindings map[string]string `json:"endpoint-bindings,omitempty"`
+	Storage       map[string]any `json:"storage,omitempty"`
+	Devices       map[string]any `json:"devices,omitempty"`
+	Resources     map[string]any `json:"resources,omitempty"`
+	AttachStorage []string       `json:"attach-storage,omitempty"`
 }
 
 // CharmOrigin says where a charm came from, and for which base.
@@ -95,7 +102,7 @@ type ApplicationConfig struct {
 	Charm             string            `json:"charm"`
 	Config            map[string]Option `json:"config"`
 	ApplicationConfig map[string]Option `json:"application-config"`
-	Constraints       None              `json:"constraints"`
+	Constraints       constraints.Value `json:"constraints"`
 	Base              Base              `json:"base"`
 	Channel           string            `json:"channel"`
 }
@@ -146,14 +153,14 @@ type AddMachinesArgs struct {
 
 // AddMachine is one machine to add.
 type AddMachine struct {
-	Base *Base `json:"base,omitempty"`
+	Base        *Base             `json:"base,omitempty"`
+	Placement   *Placement        `json:"placement,omitempty"`
+	Constraints constraints.Value `json:"constraints,omitempty"`
 
 	// The rest are read only to be refused.
-	Placement     *Placement     `json:"placement,omitempty"`
-	Constraints   map[string]any `json:"constraints,omitempty"`
-	Disks         []any          `json:"disks,omitempty"`
-	ContainerType string         `json:"container-type,omitempty"`
-	InstanceID    string         `json:"instance-id,omitempty"`
+	Disks         []any  `json:"disks,omitempty"`
+	ContainerType string `json:"container-type,omitempty"`
+	InstanceID    string `json:"instance-id,omitempty"`
 }
 
 // AddMachinesResults names the new machines, in request order.

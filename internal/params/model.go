@@ -22,6 +22,7 @@ type ModelDetails struct {
 	OwnerTag       string       `json:"owner-tag"`
 	CloudTag       string       `json:"cloud-tag"`
 	CloudRegion    string       `json:"cloud-region,omitempty"`
+	CredentialTag  string       `json:"cloud-credential-tag,omitempty"`
 	ProviderType   string       `json:"provider-type,omitempty"`
 	Life           string       `json:"life"`
 	Status         EntityStatus `json:"status"`

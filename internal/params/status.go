@@ -68,6 +68,8 @@ type MachineStatus struct {
 	HasVote     bool     `json:"has-vote"`
 	WantsVote   bool     `json:"wants-vote"`
 	Containers  None     `json:"containers"`
+
+	NetworkInterfaces map[string]NetworkInterface `json:"network-interfaces,omitempty"`
 }
 
 // ApplicationStatus is the status of an application and its units.
@@ -84,6 +86,7 @@ type ApplicationStatus struct {
 	Units            map[string]UnitStatus `json:"units"`
 	EndpointBindings map[string]string     `json:"endpoint-bindings"`
 	Exposed          bool                  `json:"exposed"`
+	ExposedEndpoints map[string]Exposure   `json:"exposed-endpoints,omitempty"`
 	SubordinateTo    []string              `json:"subordinate-to"`
 	WorkloadVersion  string                `json:"workload-version"`
 	CharmProfile     string                `json:"charm-profile"`

@@ -9,6 +9,7 @@ import (
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/modelconfig"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/network"
 )
 
 // Replica is one consistent state of the copy. It is never changed in place,
@@ -37,16 +38,20 @@ type Update struct {
 
 // Machine is the agent's machine and its model.
 type Machine struct {
-	Address     string             `json:"address"`
-	Boot        string             `json:"boot"`
-	ModelName   string             `json:"model-name"`
-	ModelConfig modelconfig.Config `json:"model-config,omitempty"`
+	Address string `json:"address"`
+	// PublicAddress is empty if it is the same. Links are what the cloud knows, if anything.
+	PublicAddress string             `json:"public-address,omitempty"`
+	Links         []network.Link     `json:"links,omitempty"`
+	Boot          string             `json:"boot"`
+	ModelName     string             `json:"model-name"`
+	ModelConfig   modelconfig.Config `json:"model-config,omitempty"`
 }
 
 // Unit is a unit on the machine.
 type Unit struct {
-	Dying      bool            `json:"dying,omitempty"`
-	Resolution hook.Resolution `json:"resolution,omitempty"`
+	Dying      bool              `json:"dying,omitempty"`
+	Resolution hook.Resolution   `json:"resolution,omitempty"`
+	Ports      network.OpenPorts `json:"ports,omitempty"`
 	// Seq is the unit's last run whose effects the replica holds.
 	Seq int64 `json:"seq"`
 }
@@ -58,6 +63,8 @@ type Application struct {
 	// Config holds every option that has a value, defaults included.
 	Config     map[string]string `json:"config,omitempty"`
 	ConfigHash string            `json:"config-hash"`
+	// Bindings has each of the charm's endpoints and extra bindings.
+	Bindings network.Bindings `json:"bindings,omitempty"`
 }
 
 // Charm identifies an archive.

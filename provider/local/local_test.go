@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -220,7 +221,7 @@ func TestManyClientsShareACloud(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			if all, err := c.Instances(ctx, "c1"); err != nil || !slices.Contains(all, inst) {
+			if all, err := c.Instances(ctx, "c1"); err != nil || !slices.ContainsFunc(all, func(i provider.Instance) bool { return reflect.DeepEqual(i, inst) }) {
 				return errors.Errorf("%s is not in %v (%v)", inst.ID, all, err)
 			}
 			return c.Destroy(ctx, inst.ID)

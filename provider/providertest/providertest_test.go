@@ -2,6 +2,7 @@ package providertest
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -28,7 +29,7 @@ func TestTheFakeConformsWithinASmallQuota(t *testing.T) {
 		}
 		return ids, nil
 	}})
-	if left := fake.All(); !slices.Equal(left, []provider.Instance{bystander}) || cloud.Count("Start") > 11 {
+	if left := fake.All(); !reflect.DeepEqual(left, []provider.Instance{bystander}) || cloud.Count("Start") > 11 {
 		t.Errorf("%d starts left %v", cloud.Count("Start"), left)
 	}
 }
