@@ -41,16 +41,24 @@ func (f *files) parts() []part {
 func (s *Store) read() (*files, error) {
 	f := new(files)
 	for _, p := range f.parts() {
-		path := filepath.Join(s.dir, p.file)
-		data, err := os.ReadFile(path)
-		if err != nil && !errors.Is(err, os.ErrNotExist) {
+		if err := s.readFile(p.file, p.content); err != nil {
 			return nil, err
-		}
-		if err := yamlfile.Decode(data, p.content); err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w; correct the file", path, err)
 		}
 	}
 	return f, nil
+}
+
+// readFile takes a file that is not there for an empty one.
+func (s *Store) readFile(name string, content any) error {
+	path := filepath.Join(s.dir, name)
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	if err := yamlfile.Decode(data, content); err != nil {
+		return fmt.Errorf("cannot read %s: %w; correct the file", path, err)
+	}
+	return nil
 }
 
 // change applies edit under the lock, and writes the files that it changed.
