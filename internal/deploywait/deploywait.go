@@ -1,0 +1,114 @@
+// Package deploywait follows instances while their cloud installs them, for the
+// deploy waiter and for bootstrap alike. It counts no polls: a wait ends when the
+// cloud says so, or at its caller's deadline.
+package deploywait
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/provider"
+)
+
+const (
+	// PollEvery is the pause between two polls.
+	PollEvery = 2 * time.Second
+	// MaxNodes is how many may fail to deploy for one machine before it gives up.
+	MaxNodes = 3
+	// pollTimeout keeps one lost reply from ending all news.
+	pollTimeout = time.Minute
+)
+
+// ErrFailed means that an instance will never come to run.
+const ErrFailed = errors.ConstError("deployment failed")
+
+// Poll asks once about all the instances in tokens, which gives each one's by its
+// id. One that is no longer its token's has Failed.
+func Poll(ctx context.Context, cloud provider.Deployer, controllerUUID string, tokens map[string]string) (map[string]provider.Instance, error) {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	listed, err := cloud.Deployments(ctx, controllerUUID, slices.Sorted(maps.Keys(tokens)))
+	if err != nil {
+		return nil, err
+	}
+	news := make(map[string]provider.Instance, len(tokens))
+	for id := range tokens {
+		news[id] = provider.Instance{ID: id, Phase: provider.Failed, Message: "someone else released it"}
+	}
+	for _, instance := range listed {
+		if token, asked := tokens[instance.ID]; asked && instance.Tags.Token == token {
+			news[instance.ID] = instance
+		}
+	}
+	return news, nil
+}
+
+// Await returns a started instance once it runs, and passes on each new message
+// of the cloud's. If ctx ends first, the error wraps its error.
+func Await(ctx context.Context, cloud provider.Provider, started provider.Instance, progress func(message string)) (provider.Instance, error) {
+	deployer, ok := cloud.(provider.Deployer)
+	if !ok || started.Phase == provider.Running {
+		return started, nil
+	}
+	node, last, said := Name(started.ID, started.Name), started.Message, ""
+	for {
+		news, err := Poll(ctx, deployer, started.Tags.Controller, map[string]string{started.ID: started.Tags.Token})
+		message := last
+		switch instance := news[started.ID]; {
+		case ctx.Err() != nil:
+		case err != nil:
+			message = WhileUnheard(last, err)
+		case instance.Phase == provider.Running:
+			return instance, nil
+		case instance.Phase == provider.Failed:
+			return started, fault.New(ErrFailed, "%s", Failure(node, instance.Message))
+		default:
+			last, message = instance.Message, instance.Message
+		}
+		if message != said && ctx.Err() == nil {
+			said = message
+			progress(message)
+		}
+		select {
+		case <-time.After(PollEvery):
+		case <-ctx.Done():
+			return started, unfinished{Unfinished(node, cmp.Or(said, last)), ctx.Err()}
+		}
+	}
+}
+
+type unfinished struct {
+	text  string
+	cause error
+}
+
+func (u unfinished) Error() string { return u.text }
+func (u unfinished) Unwrap() error { return u.cause }
+
+// Name is how a message refers to an instance.
+func Name(id, name string) string {
+	if name == "" {
+		return "node " + id
+	}
+	return fmt.Sprintf("node %s (%s)", name, id)
+}
+
+// Failure words the end of a deployment that failed.
+func Failure(node, reason string) string { return node + " did not deploy: " + reason }
+
+// Unfinished words the end of a wait that ran out.
+func Unfinished(node, last string) string {
+	return fmt.Sprintf("%s has not finished deploying; its last status was %q", node, cmp.Or(last, "Deploying"))
+}
+
+// WhileUnheard words the last message while polls fail.
+func WhileUnheard(last string, err error) string {
+	return fmt.Sprintf("%s (no news since: %v)", cmp.Or(last, "Deploying"), err)
+}
