@@ -10,6 +10,9 @@ import (
 	"github.com/reeve-project/reeve/internal/fault"
 )
 
+// User is the login on every machine.
+const User = "ubuntu"
+
 // Key is one line of authorized_keys.
 type Key struct {
 	Line    string
@@ -53,3 +56,12 @@ func (k Key) Is(name string) bool {
 	}
 	return name != "" && (name == k.Comment || strings.TrimPrefix(name, "MD5:") == k.Fingerprint() || name == ssh.FingerprintSHA256(k.Public))
 }
+
+// mark ends the comment of each key that Reeve has put on a machine.
+const mark = " (managed by Reeve)"
+
+// Managed returns the key's line for a machine's authorized_keys.
+func (k Key) Managed() string { return k.Line + mark }
+
+// IsManaged reports whether a line came from Managed, and so is Reeve's to remove.
+func IsManaged(line string) bool { return strings.HasSuffix(strings.TrimSpace(line), mark) }

@@ -1,0 +1,133 @@
+// Package systemd says where Reeve's daemons live on a machine, and writes the
+// shell that installs and removes their services.
+//
+// Each script is a fragment for sh to run as root. It is one command, which
+// reads no input, can be repeated, and fails if any of its steps does.
+package systemd
+
+import (
+	"path"
+	"strings"
+)
+
+// Service is one of Reeve's daemons.
+type Service string
+
+// A machine may have either, or both.
+const (
+	Controller Service = "controller"
+	Agent      Service = "agent"
+)
+
+const (
+	root     = "/var/lib/reeve"
+	unitsDir = "/etc/systemd/system"
+)
+
+// Unit returns the name that systemctl and journalctl know it by.
+func (s Service) Unit() string { return "reeve-" + string(s) + ".service" }
+
+// Dir returns the folder that holds all its files.
+func (s Service) Dir() string { return path.Join(root, string(s)) }
+
+// Binary returns where its copy of Reeve belongs.
+func (s Service) Binary() string { return path.Join(s.Dir(), "reeve") }
+
+// RemovedDir returns the name to which the agent renames Dir to uninstall
+// itself. Its unit does the rest when the agent ends or next fails to start,
+// so no crash can leave the job half done.
+func (s Service) RemovedDir() string { return s.Dir() + ".removed" }
+
+// KillMode spares mongod for the next controller to adopt, and the daemons that
+// hooks have started; the main process stops what should end with it. OOMPolicy
+// keeps it running when the kernel kills one of those others.
+const unit = `[Unit]
+Description=Reeve {name}
+Wants=network-online.target
+After=network-online.target
+RequiresMountsFor={dir}
+StartLimitIntervalSec=0
+CollectMode=inactive-or-failed
+
+[Service]
+{exec}
+Environment=HOME=/root LANG=C.UTF-8 PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin
+SyslogIdentifier=reeve-{name}
+Restart=always
+RestartSec=1
+KillMode=process
+OOMPolicy=continue
+TasksMax=infinity
+
+[Install]
+WantedBy=multi-user.target
+`
+
+const (
+	controllerExec = `ExecStart={binary} controller-daemon {dir}
+LimitNOFILE=1048576`
+
+	// The renamed folder goes last, since it is the record that this is owed.
+	agentExec = `ExecStart={binary} machine-agent {dir}
+ExecStopPost=/bin/sh -c 'if [ -d {removed} ] && [ ! -e {dir} ]; then \
+	systemctl stop --no-block {unit}; find {removed} -xdev -mindepth 1 -delete; \
+	rm -f {link} {file}; systemctl daemon-reload; \
+	rmdir {removed}; rmdir --ignore-fail-on-non-empty {root}; fi'`
+)
+
+// InstallScript writes, enables and starts the unit. Dir must be ready.
+func (s Service) InstallScript() string {
+	exec := controllerExec
+	if s == Agent {
+		exec = agentExec
+	}
+	return s.expand(`(
+set -e
+umask 022
+cat >{file}.new <<'END_OF_UNIT'
+` + strings.Replace(unit, "{exec}", exec, 1) + `END_OF_UNIT
+sync {file}.new
+mv {file}.new {file}
+systemctl --quiet enable {unit}
+sync {units} {units}/multi-user.target.wants
+systemctl start {unit}
+) </dev/null
+`)
+}
+
+// A controller that is not running has left its mongod in the control group.
+// The data is about to go, so there is nothing to stop gently for.
+const killRest = `for _ in $(seq 300); do
+	pids=$(grep -lsx '[^:]*:[^:]*:/system.slice/{unit}' /proc/[0-9]*/cgroup | cut -d/ -f3)
+	[ -n "$pids" ] || break
+	echo "$pids" | xargs kill -KILL 2>/dev/null || true
+	sleep 0.1
+done
+`
+
+// UninstallScript stops the service, and removes its unit and its files. A
+// controller's mongod ends with it; what an agent's hooks left running does not.
+func (s Service) UninstallScript() string {
+	rest := ""
+	if s == Controller {
+		rest = killRest
+	}
+	return s.expand(`(
+set -e
+rm -f {link}
+systemctl stop {unit} 2>/dev/null || ! systemctl --quiet is-active {unit}
+` + rest + `rm -f {file} {file}.new
+systemctl daemon-reload
+rm -rf --one-file-system {dir} {dir}.new {removed}
+rmdir {root} 2>/dev/null || true
+) </dev/null
+`)
+}
+
+func (s Service) expand(text string) string {
+	return strings.NewReplacer(
+		"{name}", string(s), "{unit}", s.Unit(), "{units}", unitsDir,
+		"{file}", path.Join(unitsDir, s.Unit()), "{link}", path.Join(unitsDir, "multi-user.target.wants", s.Unit()),
+		"{root}", root, "{dir}", s.Dir(), "{removed}", s.RemovedDir(), "{binary}", s.Binary(),
+	).Replace(text)
+}
