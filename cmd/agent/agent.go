@@ -23,9 +23,11 @@ import (
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/internal/secret"
+	"github.com/reeve-project/reeve/internal/systemd"
 	"github.com/reeve-project/reeve/provider/local"
 	"github.com/reeve-project/reeve/worker"
 	"github.com/reeve-project/reeve/worker/dependency"
+	"github.com/reeve-project/reeve/worker/sshkeys"
 	"github.com/reeve-project/reeve/worker/uniter"
 	"github.com/reeve-project/reeve/worker/uplink"
 )
@@ -36,6 +38,7 @@ const (
 	connectionKey dependency.Key[dependency.None] = "connection"
 	unitersKey    dependency.Key[dependency.None] = "uniters"
 	logSenderKey  dependency.Key[dependency.None] = "log-sender"
+	sshKeysKey    dependency.Key[dependency.None] = "ssh-keys"
 )
 
 // Run runs the agent whose files are in dir until ctx ends.
@@ -57,6 +60,15 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 		return err
 	}
 
+	// A local instance knows its own processes by this.
+	hookEnv := []string{local.BootIDEnv + "=" + boot}
+	var hostKeys func() []string
+	// Otherwise the host is the operator's own, and its SSH is none of our business.
+	isService := systemd.Agent.IsThisProcess(dir)
+	if isService {
+		hookEnv, hostKeys = []string{"HOME=/root"}, sshkeys.HostKeys
+	}
+
 	ctx, dismiss := context.WithCancelCause(ctx)
 	defer dismiss(nil)
 	// The controller may say so at a login, or on a connection that is open.
@@ -72,7 +84,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 	e := dependency.New(dependency.Config{Logger: log.Logger("reeve.engine"), Backoff: worker.Backoff{Min: 50 * time.Millisecond, Max: 2 * time.Second}})
 	engine, err := dependency.Complete(e,
 		dependency.Leaf(e, connectionKey, nil, func(ctx context.Context, _ dependency.Inputs) (worker.Worker, error) {
-			w, err := link.Connect(ctx, uplink.Config{Hostname: hostname, Boot: boot, Report: e.Report, API: api.Info{
+			w, err := link.Connect(ctx, uplink.Config{Hostname: hostname, Boot: boot, HostKeys: hostKeys, Report: e.Report, API: api.Info{
 				Addresses: conf.Addresses, CACert: conf.CACert, ModelUUID: conf.ModelUUID, Tag: tag, Password: key, Nonce: conf.Nonce,
 			}})
 			if err != nil {
@@ -83,9 +95,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 		dependency.Leaf(e, unitersKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
 			return uniter.Start(uniter.Config{
 				Link: link, Log: log, Dir: dir, Binary: binary,
-				ModelUUID: conf.ModelUUID, Machine: conf.Machine, APIAddresses: conf.Addresses,
-				// A local instance knows its own processes by this.
-				Env: []string{local.BootIDEnv + "=" + boot},
+				ModelUUID: conf.ModelUUID, Machine: conf.Machine, APIAddresses: conf.Addresses, Env: hookEnv,
 			}), nil
 		}),
 		dependency.Leaf(e, logSenderKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
@@ -96,6 +106,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 				})
 			}), nil
 		}),
+		addSSHKeys(e, link, isService),
 	)
 	if err != nil {
 		return err
@@ -103,17 +114,31 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 	err = worker.Run(ctx, engine)
 	if cause := context.Cause(ctx); errors.Is(cause, fault.Dismissed) {
 		fmt.Fprintf(stderr, "%v; uninstalling the agent\n", cause)
-		return errors.Annotate(uninstall(dir), "cannot uninstall the agent")
+		return errors.Annotate(uninstall(dir, isService), "cannot uninstall the agent")
 	}
 	return err
 }
 
+func addSSHKeys(e *dependency.Engine, link *uplink.Link, isService bool) error {
+	if !isService {
+		return nil
+	}
+	return dependency.Leaf(e, sshKeysKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
+		return sshkeys.Start(link.Replica), nil
+	})
+}
+
 // uninstall removes the agent's files. It renames them first, so that a crash
-// leaves an agent that either starts whole or is not started at all.
-func uninstall(dir string) error {
-	removed := filepath.Clean(dir) + ".removed"
+// leaves an agent that either starts whole or is not started at all. A service's
+// unit sees the new name, and removes them and itself.
+func uninstall(dir string, isService bool) error {
+	dir = filepath.Clean(dir)
+	removed := dir + systemd.RemovedSuffix
 	if err := cmp.Or(os.RemoveAll(removed), os.Rename(dir, removed)); err != nil {
 		return err
+	}
+	if isService {
+		return durable.SyncDir(filepath.Dir(dir))
 	}
 	return os.RemoveAll(removed)
 }

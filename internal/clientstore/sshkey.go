@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/reeve-project/reeve/internal/durable"
+	"github.com/reeve-project/reeve/internal/sshkey"
 )
 
 const sshKeyComment = "juju-client-key"
@@ -26,8 +27,8 @@ type SSHKey struct {
 func (s *Store) SSHKey() (SSHKey, error) {
 	// python-libjuju looks for this name, whatever the key's type.
 	path := filepath.Join(s.dir, "ssh", "juju_id_rsa")
-	if key, err := readSSHKey(path); err != nil && !errors.Is(err, os.ErrNotExist) || err == nil && key.published() {
-		return key, err
+	if key, err := readSSHKey(path); err == nil && key.published() {
+		return key, nil
 	}
 	lock, err := s.lock()
 	if err != nil {
@@ -70,13 +71,12 @@ func readSSHKey(path string) (SSHKey, error) {
 	if err != nil {
 		return SSHKey{}, errors.Errorf("cannot use %s (%v); put a private key with no passphrase there, or move it away to have a new one made", path, err)
 	}
-	public := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.PublicKey())))
-	return SSHKey{Path: path, Public: public + " " + sshKeyComment, Signer: signer}, nil
+	return SSHKey{Path: path, Public: sshkey.Bare(signer.PublicKey()) + " " + sshKeyComment, Signer: signer}, nil
 }
 
 // published reports whether the .pub file is this key's. ssh refuses a key
 // that has another's beside it.
 func (k SSHKey) published() bool {
 	data, _ := os.ReadFile(k.Path + ".pub")
-	return strings.HasPrefix(string(data), strings.TrimSuffix(k.Public, " "+sshKeyComment))
+	return strings.HasPrefix(string(data), sshkey.Bare(k.Signer.PublicKey()))
 }

@@ -65,3 +65,6 @@ func (k Key) Managed() string { return k.Line + mark }
 
 // IsManaged reports whether a line came from Managed, and so is Reeve's to remove.
 func IsManaged(line string) bool { return strings.HasSuffix(strings.TrimSpace(line), mark) }
+
+// Bare returns a key with no options or comment, as "ssh-ed25519 AAAA…".
+func Bare(key ssh.PublicKey) string { return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))) }

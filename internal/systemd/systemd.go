@@ -6,6 +6,7 @@
 package systemd
 
 import (
+	"os"
 	"path"
 	"strings"
 )
@@ -33,10 +34,19 @@ func (s Service) Dir() string { return path.Join(root, string(s)) }
 // Binary returns where its copy of Reeve belongs.
 func (s Service) Binary() string { return path.Join(s.Dir(), "reeve") }
 
-// RemovedDir returns the name to which the agent renames Dir to uninstall
+// IsThisProcess reports whether the daemon that was given dir is the installed
+// service, and so has a machine of its own. One on the local cloud never is.
+func (s Service) IsThisProcess(dir string) bool {
+	// Compared as files, since /var/lib may hold a link to another disk.
+	running, errRunning := os.Stat("/proc/self/exe")
+	installed, errInstalled := os.Stat(s.Binary())
+	return path.Clean(dir) == s.Dir() && errRunning == nil && errInstalled == nil && os.SameFile(running, installed)
+}
+
+// RemovedSuffix is what the agent adds to the name of its Dir to uninstall
 // itself. Its unit does the rest when the agent ends or next fails to start,
 // so no crash can leave the job half done.
-func (s Service) RemovedDir() string { return s.Dir() + ".removed" }
+const RemovedSuffix = ".removed"
 
 // KillMode spares mongod for the next controller to adopt, and the daemons that
 // hooks have started; the main process stops what should end with it. OOMPolicy
@@ -128,6 +138,6 @@ func (s Service) expand(text string) string {
 	return strings.NewReplacer(
 		"{name}", string(s), "{unit}", s.Unit(), "{units}", unitsDir,
 		"{file}", path.Join(unitsDir, s.Unit()), "{link}", path.Join(unitsDir, "multi-user.target.wants", s.Unit()),
-		"{root}", root, "{dir}", s.Dir(), "{removed}", s.RemovedDir(), "{binary}", s.Binary(),
+		"{root}", root, "{dir}", s.Dir(), "{removed}", s.Dir()+RemovedSuffix, "{binary}", s.Binary(),
 	).Replace(text)
 }

@@ -22,6 +22,8 @@ type Config struct {
 	Hostname string
 	// Boot changes when the machine reboots.
 	Boot string
+	// HostKeys is asked at each connection, since they can be replaced. It may be nil.
+	HostKeys func() []string
 	// Report describes the agent's workers, when the controller asks.
 	Report func(context.Context) worker.Report
 }
@@ -62,6 +64,9 @@ func (l *Link) follow(ctx context.Context, conn *api.Conn, cfg Config, children 
 
 	caller := persistent{conn}
 	hello := params.HelloArgs{Hostname: cfg.Hostname, Boot: cfg.Boot, Running: l.runsForHello()}
+	if cfg.HostKeys != nil {
+		hello.HostKeys = cfg.HostKeys()
+	}
 	if _, err := rpc.Call(ctx, caller, params.Hello, hello); err != nil {
 		return errors.Annotate(err, "cannot greet the controller")
 	}
