@@ -10,6 +10,8 @@
 package charm
 
 import (
+	"slices"
+
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
@@ -85,4 +87,15 @@ type Endpoint struct {
 // invalidf returns a NotValid error with exactly the given text.
 func invalidf(format string, args ...any) error {
 	return fault.New(errors.NotValid, format, args...)
+}
+
+// Bindable lists in order the names that can be bound to a space: the endpoints
+// and the extra bindings.
+func (m Meta) Bindable() []string {
+	names := slices.Clone(m.ExtraBindings)
+	for _, ep := range m.Endpoints {
+		names = append(names, ep.Name)
+	}
+	slices.Sort(names)
+	return names
 }

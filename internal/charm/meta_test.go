@@ -25,6 +25,9 @@ requires:
   host: {interface: juju-info, scope: container, limit: 1, optional: true}
 peers:
   app_peers: {interface: web_peers}
+extra-bindings:
+  public:
+  admin:
 storage:
   data: {type: filesystem}
 `),
@@ -43,6 +46,7 @@ bases:
 		`{"name":"host","role":"requirer","interface":"juju-info","scope":"container","limit":1,"optional":true},` +
 		`{"name":"juju-info","role":"provider","interface":"juju-info","scope":"global"},` +
 		`{"name":"website","role":"provider","interface":"http","scope":"global"}],` +
+		`"extra-bindings":["admin","public"],` +
 		`"options":{"port":{"type":"int","description":"Port","default":"80"},"title":{"type":"string","default":""}},` +
 		`"bases":[{"name":"ubuntu","channel":"24.10"},{"name":"ubuntu","channel":"22.04"}],` +
 		`"revision":12,"version":"v1.2","required-storage":["data"]}`
@@ -53,6 +57,7 @@ bases:
 	var loaded Meta
 	must(t, json.Unmarshal([]byte(stored), &loaded))
 	equal(t, loaded, meta)
+	equal(t, meta.Bindable(), []string{"admin", "app_peers", "host", "juju-info", "public", "website"})
 }
 
 func withMetadata(text string) item { return file("metadata.yaml", "name: app\n"+text) }
@@ -163,6 +168,9 @@ func TestBrokenDescriptionsAreRefused(t *testing.T) {
 		{meta("provides: {juju: x}"), "reserved"},
 		{meta("requires: {juju-info: {interface: juju-info, scope: container}}"), "reserved"},
 		{meta("subordinate: true\nrequires: {db: x}"), "scope: container"},
+		{meta("extra-bindings: {Public: }"), `extra binding "Public" has a name that is not valid`},
+		{meta("provides: {db: x}\nextra-bindings: {db: }"), "both an endpoint and an extra binding"},
+		{meta("extra-bindings: [public]"), `"extra-bindings" must be a map`},
 		{meta("series: [jamy]"), `series "jamy" is not known`},
 		{meta("storage: {Data: {}}"), `storage "Data" has a name`},
 		{meta("storage: {data: {multiple: {range: 3-1}}}"), `range "3-1"`},

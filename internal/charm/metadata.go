@@ -22,6 +22,8 @@ type metadata struct {
 	Provides map[string]endpointSpec
 	Requires map[string]endpointSpec
 	Peers    map[string]endpointSpec
+	// Only the keys count.
+	ExtraBindings map[string]any `yaml:"extra-bindings"`
 
 	Storage map[string]struct {
 		Multiple *struct{ Range string }
@@ -64,6 +66,15 @@ func parseMetadata(meta *Meta, data []byte) error {
 		slices.Contains(m.Series, "kubernetes") || slices.ContainsFunc(m.Assumes, needsKubernetes)
 	if meta.Endpoints, err = m.endpoints(); err != nil {
 		return err
+	}
+	meta.ExtraBindings = slices.Sorted(maps.Keys(m.ExtraBindings))
+	for _, name := range meta.ExtraBindings {
+		if !isEndpointName(name) {
+			return errors.Errorf("extra binding %.64q %s", name, badEndpointName)
+		}
+		if _, ok := meta.Endpoint(name); ok {
+			return errors.Errorf("%q is both an endpoint and an extra binding; remove it from extra-bindings", name)
+		}
 	}
 	if meta.RequiredStorage, err = m.requiredStorage(); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	mathrand "math/rand/v2"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/juju/errors"
@@ -109,10 +110,21 @@ func (u *uniter) perform(ctx context.Context, c replica.Charm) (bool, error) {
 	if err := u.deployCharm(ctx, c); err != nil {
 		return false, err
 	}
-	result, ran, err := u.runLocked(ctx)
+	select {
+	case u.hookLock <- struct{}{}:
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+	unlock := sync.OnceFunc(func() { <-u.hookLock })
+	defer unlock()
+	result, ran, err := u.runNext(ctx)
 	if !ran || err != nil {
 		return false, err
 	}
+	if result.Ports != nil {
+		return true, u.commitPorts(ctx, result)
+	}
+	unlock()
 	if result.Hook.Kind == hook.Finish {
 		// The machine may be destroyed the moment that this is committed.
 		flushCtx, cancel := context.WithTimeout(ctx, time.Second)
@@ -122,14 +134,22 @@ func (u *uniter) perform(ctx context.Context, c replica.Charm) (bool, error) {
 	return true, u.commit(ctx, result)
 }
 
-// runLocked runs the next hook, while no other on the machine does.
-func (u *uniter) runLocked(ctx context.Context) (result hook.Result, ran bool, err error) {
-	select {
-	case u.hookLock <- struct{}{}:
-		defer func() { <-u.hookLock }()
-	case <-ctx.Done():
-		return result, false, ctx.Err()
+// commitPorts commits a run that changed the unit's ports, and waits until the
+// replica shows it. The caller holds the hook lock meanwhile, since the machine's
+// next hook has to know which ports are taken.
+func (u *uniter) commitPorts(ctx context.Context, result hook.Result) error {
+	if err := u.commit(ctx, result); err != nil {
+		return err
 	}
+	_, err := u.Link.Await(ctx, func(r replica.Replica) bool {
+		_, present := r.Units[u.unit]
+		return !present || u.caughtUp(r)
+	})
+	return err
+}
+
+// runNext runs the next hook. The caller holds the hook lock.
+func (u *uniter) runNext(ctx context.Context) (result hook.Result, ran bool, err error) {
 	// Chosen again, since the wait for the lock may have been long.
 	r, _ := u.Link.Replica()
 	run, owed := u.next(r)
@@ -165,7 +185,7 @@ func (u *uniter) runHook(ctx context.Context, path string, run hook.Run, r repli
 	}
 	switch result.Outcome {
 	case hook.Done:
-		result.Writes = env.Writes()
+		result.Writes, result.Ports = env.Writes(), env.Ports()
 		u.logger.Infof("ran %q hook", name)
 	case hook.Failed:
 		u.logger.Errorf("hook %q failed: %v", name, err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/modelconfig"
+	"github.com/reeve-project/reeve/internal/network"
 	"github.com/reeve-project/reeve/internal/replica"
 	"github.com/reeve-project/reeve/internal/version"
 )
@@ -58,6 +59,7 @@ func TestEnvironment(t *testing.T) {
 func TestJournalTornAtAnyByte(t *testing.T) {
 	j, run := journalIn(t.TempDir()), hook.Run{Seq: 4, Hook: hook.Hook{Kind: hook.Start}}
 	done := hook.Result{Run: run, Outcome: hook.Done, Writes: []hook.Write{{Relation: 1, Changes: hook.Settings{"a": "\n"}}}}
+	done.Ports = &network.OpenPorts{network.TCP(80): {network.AllEndpoints}, {Protocol: "icmp"}: {"a", "b"}}
 	if entry, err := j.last(); entry.Result.Seq != 0 || err != nil {
 		t.Fatalf("no journal gave %v, %v", entry, err)
 	}

@@ -1,8 +1,8 @@
 // Package hookenv is what one hook sees and does through its tools.
 //
 // Reads come from the replica as it was when the hook began. Relation writes
-// are buffered for the commit that follows the hook; the other writes go to
-// the controller at once, waiting for it if need be.
+// and ports are buffered for the commit that follows the hook; the other writes
+// go to the controller at once, waiting for it if need be.
 package hookenv
 
 import (
@@ -16,6 +16,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/network"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/replica"
 	"github.com/reeve-project/reeve/internal/rpc"
@@ -61,6 +62,8 @@ type Context struct {
 	leaderSettings hook.Settings
 	bags           map[bagKey]hook.Settings
 	writes         map[bagKey]hook.Settings
+	// ports is never nil, which in a commit would read as "no change".
+	ports network.OpenPorts
 }
 
 type bagKey struct {
@@ -71,14 +74,16 @@ type bagKey struct {
 // New returns the context of one hook.
 func New(cfg Config) *Context {
 	app := names.ApplicationOf(cfg.Unit)
+	ports := network.OpenPorts{}
+	maps.Copy(ports, cfg.Replica.Units[cfg.Unit].Ports)
 	return &Context{
 		Config: cfg, app: app, ref: params.UnitRef{Unit: cfg.Unit}, told: cfg.Progress.Told(cfg.Hook),
 		leaderSettings: cfg.Replica.Leaders[app].Settings,
-		bags:           map[bagKey]hook.Settings{}, writes: map[bagKey]hook.Settings{},
+		bags:           map[bagKey]hook.Settings{}, writes: map[bagKey]hook.Settings{}, ports: ports,
 	}
 }
 
-// Writes returns what the hook has buffered.
+// Writes returns what the hook has buffered for its relations.
 func (c *Context) Writes() []hook.Write {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -25,21 +25,29 @@ const maxBuffered = 2 << 20
 // RelationID is the form in which charms see a relation's id: "db:3".
 func RelationID(r hook.Relation) string { return r.Endpoint + ":" + strconv.Itoa(r.ID) }
 
-// parseRelation is parse for a tool that takes -r.
+func relationFlag(in *invocation) *string {
+	return in.StringP("relation", "r", "", "the relation's id; by default that of the hook")
+}
+
+// parseRelation is parse for a tool that needs a relation.
 func (c *Context) parseRelation(in *invocation, synopsis string, least, most int) (hook.Relation, error) {
-	flag := in.StringP("relation", "r", "", "the relation's id; by default that of the hook")
-	if err := in.parse(synopsis, least, most); err != nil {
+	flag := relationFlag(in)
+	switch err := in.parse(synopsis, least, most); {
+	case err != nil:
 		return hook.Relation{}, err
+	case *flag != "":
+		return c.findRelation(*flag)
+	case !c.Hook.IsRelation():
+		return hook.Relation{}, usage("no relation id specified; use -r outside a relation hook")
 	}
-	if *flag == "" {
-		if !c.Hook.IsRelation() {
-			return hook.Relation{}, usage("no relation id specified; use -r outside a relation hook")
-		}
-		return c.Hook.Relation, nil
-	}
-	id, err := strconv.Atoi((*flag)[strings.LastIndexByte(*flag, ':')+1:])
+	return c.Hook.Relation, nil
+}
+
+// findRelation returns the one that the value of -r names.
+func (c *Context) findRelation(flag string) (hook.Relation, error) {
+	id, err := strconv.Atoi(flag[strings.LastIndexByte(flag, ':')+1:])
 	if err != nil {
-		return hook.Relation{}, usage("invalid value %.100q for option -r: invalid relation id", *flag)
+		return hook.Relation{}, usage("invalid value %.100q for option -r: invalid relation id", flag)
 	}
 	if c.Hook.IsRelation() && id == c.Hook.Relation.ID {
 		return c.Hook.Relation, nil
@@ -47,7 +55,7 @@ func (c *Context) parseRelation(in *invocation, synopsis string, least, most int
 	if known, ok := c.told.Relations[id]; ok {
 		return known.Relation, nil
 	}
-	return hook.Relation{}, usage("invalid value %.100q for option -r: relation not found", *flag)
+	return hook.Relation{}, usage("invalid value %.100q for option -r: relation not found", flag)
 }
 
 func (c *Context) relationIDs(in *invocation) error {
@@ -135,7 +143,7 @@ func (c *Context) fetchBag(ctx context.Context, r hook.Relation, owner string) (
 		return c.led.Bags[r.ID][owner].Settings, nil
 	case owner == c.Unit && !held:
 		// The unit enters the relation as its created hook commits.
-		return hook.InitialSettings(c.Replica.Machine.Address), nil
+		return hook.InitialSettings(c.addressOn(r.Endpoint)), nil
 	case owner == app || !exists || held && (owner == c.Unit || app == r.RemoteApp):
 		return bag.Settings, nil
 	}

@@ -20,11 +20,15 @@ import (
 // Handle runs one tool.
 func (c *Context) Handle(ctx context.Context, call hooktool.Call) error {
 	tool, ok := map[string]func(*Context, *invocation) error{
+		"close-port":    (*Context).closePort,
 		"config-get":    (*Context).configGet,
 		"is-leader":     (*Context).isLeader,
 		"juju-log":      (*Context).jujuLog,
 		"leader-get":    (*Context).leaderGet,
 		"leader-set":    (*Context).leaderSet,
+		"network-get":   (*Context).networkGet,
+		"open-port":     (*Context).openPort,
+		"opened-ports":  (*Context).openedPorts,
 		"relation-get":  (*Context).relationGet,
 		"relation-ids":  (*Context).relationIDs,
 		"relation-list": (*Context).relationList,

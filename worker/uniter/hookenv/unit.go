@@ -41,6 +41,9 @@ func (c *Context) unitGet(in *invocation) error {
 	if in.Arg(0) != "private-address" && in.Arg(0) != "public-address" {
 		return usage("unknown setting %.100q; use private-address or public-address", in.Arg(0))
 	}
+	if in.Arg(0) == "public-address" && c.Replica.Machine.PublicAddress != "" {
+		return in.print(c.Replica.Machine.PublicAddress)
+	}
 	return in.print(c.Replica.Machine.Address)
 }
 
