@@ -155,10 +155,10 @@ func TestUsageErrorsExitWith2(t *testing.T) {
 func TestWhatOnlyJujuHasIsRefusedByName(t *testing.T) {
 	sandbox(t, nil)
 	for _, line := range []string{
-		"run --format json db/0 backup", "offer db:sql", "ssh --help", "help ssh", "list-secrets",
-		"status --debug", "deploy ./db --constraints mem=2G", "deploy --trust ./db", "remove-unit db --num-units 1",
+		"run --format json db/0 backup", "offer db:sql", "exec --help", "help exec", "list-secrets",
+		"status --debug", "deploy ./db --storage data=2G", "deploy --trust ./db", "remove-unit db --num-units 1",
 		"deploy postgresql", "deploy ch:amd64/jammy/postgresql", "deploy ./bundle.yaml",
-		"deploy ./db --to lxd:0", "add-unit db --to 0,zone=a -n 2", "add-machine ssh:me@host",
+		"deploy ./db --to lxd:0", "add-unit db --to 0,kvm -n 2", "add-machine --disks 2G",
 		"bootstrap aws", "bootstrap local c --config admin-secret=x", "integrate web other.db",
 	} {
 		fails(t, line, 1, "not supported")

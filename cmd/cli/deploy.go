@@ -15,6 +15,7 @@ import (
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/network"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
 )
@@ -25,11 +26,13 @@ func (a *app) deployCommand() *cobra.Command {
 		Short: "Deploy a charm's folder or .charm file as a new application",
 		Long: `Deploy a charm's folder or .charm file as a new application, named after the charm unless
 APP is given. It returns once the controller has accepted it; ` + "`reeve wait`" + ` waits for the rest.`,
-		Example: "  reeve deploy ./db -n 3\n  reeve deploy ./web.charm blog --config title=Notes --to 0",
-		Args:    between(1, 2),
+		Example: "  reeve deploy ./db -n 3\n  reeve deploy ./web.charm blog --config title=Notes --to 0\n" +
+			"  reeve deploy ./db --constraints mem=8G --bind 'internal sql=public'",
+		Args: between(1, 2),
 	}
 	ref, units := modelFlag(cmd), unitFlags(cmd)
-	baseText := baseFlag(cmd)
+	baseText, constraintTexts := baseFlag(cmd), constraintsFlag(cmd)
+	bind := cmd.Flags().StringArray("bind", nil, "the `spaces` of its endpoints, as \"[SPACE] [ENDPOINT=SPACE...]\"; may repeat")
 	config := cmd.Flags().StringArray("config", nil, "a `setting`, as KEY=VALUE or a YAML file; may repeat")
 	force := cmd.Flags().Bool("force", false, "allow a base that the charm does not list")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -38,6 +41,14 @@ APP is given. It returns once the controller has accepted it; ` + "`reeve wait`"
 			return err
 		}
 		base, err := parseBase(*baseText)
+		if err != nil {
+			return err
+		}
+		wanted, err := parseConstraints(*constraintTexts)
+		if err != nil {
+			return err
+		}
+		bindings, err := parseBindings(*bind)
 		if err != nil {
 			return err
 		}
@@ -52,7 +63,7 @@ APP is given. It returns once the controller has accepted it; ` + "`reeve wait`"
 
 		d := params.DeployApplication{
 			Application: archive.meta.Name, NumUnits: units.number, Placement: placement, Force: *force,
-			CharmOrigin: &params.CharmOrigin{Source: "local", Base: base},
+			CharmOrigin: &params.CharmOrigin{Source: "local", Base: base}, Constraints: wanted, EndpointBindings: bindings,
 		}
 		if len(args) > 1 {
 			d.Application = args[1]
@@ -61,6 +72,9 @@ APP is given. It returns once the controller has accepted it; ` + "`reeve wait`"
 			return err
 		}
 		if err := checkDeployment(d, archive.meta); err != nil {
+			return err
+		}
+		if err := a.checkConstraints(*ref, wanted); err != nil {
 			return err
 		}
 		return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error { return a.deploy(ctx, m, d, archive) })
@@ -101,6 +115,11 @@ func checkDeployment(d params.DeployApplication, meta charm.Meta) error {
 	case base != charm.Base{} && len(meta.Bases) > 0 && !slices.Contains(meta.Bases, base) && !d.Force:
 		return refusef(fault.IncompatibleBase, "%s does not list the base %s; use one of %v, or --force", meta.Name, base, meta.Bases)
 	}
+	for _, name := range slices.Sorted(maps.Keys(d.EndpointBindings)) {
+		if known := meta.Bindable(); name != network.AllEndpoints && !slices.Contains(known, name) {
+			return refusef(errors.NotValid, "cannot bind unknown endpoint %.60q; %s has %s", name, meta.Name, strings.Join(known, ", "))
+		}
+	}
 	for _, key := range slices.Sorted(maps.Keys(d.Config)) {
 		option, ok := meta.Options[key]
 		if !ok {
@@ -125,11 +144,13 @@ func listOptions(meta charm.Meta) string {
 
 // checkRoom foresees the refusals that depend on the model.
 func checkRoom(ctx context.Context, m *model, d params.DeployApplication) error {
-	patterns := []string{d.Application}
+	var machines []string
 	for _, p := range d.Placement {
-		patterns = append(patterns, p.Directive)
+		if p.Scope == params.MachineScope {
+			machines = append(machines, p.Directive)
+		}
 	}
-	status, err := rpc.Call(ctx, m.api, params.GetStatus, params.StatusArgs{Patterns: patterns})
+	status, err := rpc.Call(ctx, m.api, params.GetStatus, params.StatusArgs{Patterns: append([]string{d.Application}, machines...)})
 	if err != nil {
 		return err
 	}
@@ -138,9 +159,9 @@ func checkRoom(ctx context.Context, m *model, d params.DeployApplication) error 
 	} else if ok {
 		return refusef(errors.AlreadyExists, "application %q already exists; give another name after the charm, or use `reeve add-unit`", d.Application)
 	}
-	for _, p := range d.Placement {
-		if _, ok := status.Machines[p.Directive]; !ok {
-			return refusef(errors.NotFound, "machine %s not found; `reeve add-machine` adds one", p.Directive)
+	for _, id := range machines {
+		if _, ok := status.Machines[id]; !ok {
+			return refusef(errors.NotFound, "machine %s not found; `reeve add-machine` adds one", id)
 		}
 	}
 	return nil

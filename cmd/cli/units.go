@@ -10,9 +10,6 @@ import (
 	"github.com/reeve-project/reeve/internal/params"
 )
 
-// maxAtOnce keeps a slip of the finger from becoming a huge request.
-const maxAtOnce = 10000
-
 // newUnits says how many units to add, and where.
 type newUnits struct {
 	number int
@@ -22,7 +19,7 @@ type newUnits struct {
 func unitFlags(cmd *cobra.Command) *newUnits {
 	u := new(newUnits)
 	cmd.Flags().IntVarP(&u.number, "num-units", "n", 1, "the `number` of units")
-	cmd.Flags().StringSliceVar(&u.to, "to", nil, "existing `machines` for the units, such as 0,3; further units get new ones")
+	cmd.Flags().StringSliceVar(&u.to, "to", nil, "a `placement` for each unit, such as 0,zone=a,node-7; further units get new machines")
 	return u
 }
 
@@ -32,13 +29,14 @@ func (a *app) placement(u *newUnits) ([]params.Placement, error) {
 	}
 	var placement []params.Placement
 	for _, to := range u.to {
-		if !names.IsMachine(to) {
-			return nil, unsupportedf("placement %.60q is not supported; give the number of an existing machine", to)
+		p, err := parsePlacement(strings.TrimSpace(to))
+		if err != nil {
+			return nil, err
 		}
-		placement = append(placement, params.Placement{Scope: params.MachineScope, Directive: to})
+		placement = append(placement, p)
 	}
 	if len(placement) > u.number {
-		a.warnf("--to names %d machines for %s; the rest are not used", len(placement), count(u.number, "unit"))
+		a.warnf("--to names %d places for %s; the rest are not used", len(placement), count(u.number, "unit"))
 		placement = placement[:u.number]
 	}
 	return placement, nil
@@ -64,7 +62,7 @@ func (a *app) addUnitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "add-unit APP",
 		Short:   "Add units to an application",
-		Example: "  reeve add-unit db -n 2\n  reeve add-unit db --to 3",
+		Example: "  reeve add-unit db -n 2\n  reeve add-unit db --to 3\n  reeve add-unit db -n 2 --to zone=a,zone=b",
 		Args:    between(1, 1),
 	}
 	ref, units := modelFlag(cmd), unitFlags(cmd)
@@ -83,80 +81,6 @@ func (a *app) addUnitCommand() *cobra.Command {
 			a.infof("Adding %s.", strings.Join(added.Units, ", "))
 		}
 		return err
-	}
-	return cmd
-}
-
-func (a *app) addMachineCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "add-machine",
-		Short: "Add empty machines, on which units can be placed with --to",
-		Args:  between(0, 1),
-	}
-	ref, baseText := modelFlag(cmd), baseFlag(cmd)
-	number := cmd.Flags().IntP("num-machines", "n", 1, "the `number` of machines")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) > 0 {
-			return unsupportedf("placement %.60q is not supported; leave it out for a new machine, or use -n for several", args[0])
-		}
-		if *number < 1 || *number > maxAtOnce {
-			return usagef("-n must be from 1 to %d", maxAtOnce)
-		}
-		base, err := parseBase(*baseText)
-		if err != nil {
-			return err
-		}
-		machines := make([]params.AddMachine, *number)
-		if base != (params.Base{}) {
-			for i := range machines {
-				machines[i].Base = &base
-			}
-		}
-		reply, err := callModel(cmd.Context(), a, *ref, params.AddMachines, params.AddMachinesArgs{Params: machines})
-		if err != nil {
-			return err
-		}
-		var failed failures
-		for _, result := range reply.Machines {
-			if failed.add(result.Error) {
-				a.infof("created machine %s", result.Machine) // Juju's words, which scripts look for.
-			}
-		}
-		return failed.err()
-	}
-	return cmd
-}
-
-func (a *app) retryProvisioningCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "retry-provisioning [MACHINE...]",
-		Short:   "Try again to start the instances of machines that failed",
-		Long:    "Try again to start the instances of machines that failed. Each keeps its number and its units.",
-		Example: "  reeve retry-provisioning 3\n  reeve retry-provisioning --all",
-	}
-	ref := modelFlag(cmd)
-	all := cmd.Flags().Bool("all", false, "retry every machine that has failed")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *all == (len(args) > 0) {
-			return usagef("give either machines or --all")
-		}
-		if err := checkNames(names.IsMachine, aMachine, args...); err != nil {
-			return err
-		}
-		request := params.RetryProvisioningArgs{Machines: tagsOf(names.Machine, args...), All: *all}
-		reply, err := callModel(cmd.Context(), a, *ref, params.RetryProvisioning, request)
-		retried := 0
-		for _, result := range reply.Results {
-			if result.Error == nil {
-				retried++
-			}
-		}
-		if retried > 0 {
-			a.infof("Trying again to start %s.", count(retried, "machine"))
-		} else if err == nil && len(reply.Results) == 0 {
-			a.infof("No machine has a failed start to retry.")
-		}
-		return bulkError(reply, err)
 	}
 	return cmd
 }

@@ -44,35 +44,37 @@ type model struct {
 }
 
 type machine struct {
-	Agent        detail      `json:"juju-status,omitzero" yaml:"juju-status,omitempty"`
-	Hostname     string      `json:"hostname,omitempty" yaml:"hostname,omitempty"`
-	DNSName      string      `json:"dns-name,omitempty" yaml:"dns-name,omitempty"`
-	IPAddresses  []string    `json:"ip-addresses,omitempty" yaml:"ip-addresses,omitempty"`
-	InstanceID   string      `json:"instance-id,omitempty" yaml:"instance-id,omitempty"`
-	DisplayName  string      `json:"display-name,omitempty" yaml:"display-name,omitempty"`
-	Instance     detail      `json:"machine-status,omitzero" yaml:"machine-status,omitempty"`
-	Modification detail      `json:"modification-status,omitzero" yaml:"modification-status,omitempty"`
-	Base         params.Base `json:"base,omitzero" yaml:"base,omitempty"`
-	Constraints  string      `json:"constraints,omitempty" yaml:"constraints,omitempty"`
-	Hardware     string      `json:"hardware,omitempty" yaml:"hardware,omitempty"`
-	Member       string      `json:"controller-member-status,omitempty" yaml:"controller-member-status,omitempty"`
+	Agent        detail                             `json:"juju-status,omitzero" yaml:"juju-status,omitempty"`
+	Hostname     string                             `json:"hostname,omitempty" yaml:"hostname,omitempty"`
+	DNSName      string                             `json:"dns-name,omitempty" yaml:"dns-name,omitempty"`
+	IPAddresses  []string                           `json:"ip-addresses,omitempty" yaml:"ip-addresses,omitempty"`
+	InstanceID   string                             `json:"instance-id,omitempty" yaml:"instance-id,omitempty"`
+	DisplayName  string                             `json:"display-name,omitempty" yaml:"display-name,omitempty"`
+	Instance     detail                             `json:"machine-status,omitzero" yaml:"machine-status,omitempty"`
+	Modification detail                             `json:"modification-status,omitzero" yaml:"modification-status,omitempty"`
+	Base         params.Base                        `json:"base,omitzero" yaml:"base,omitempty"`
+	Interfaces   map[string]params.NetworkInterface `json:"network-interfaces,omitempty" yaml:"network-interfaces,omitempty"`
+	Constraints  string                             `json:"constraints,omitempty" yaml:"constraints,omitempty"`
+	Hardware     string                             `json:"hardware,omitempty" yaml:"hardware,omitempty"`
+	Member       string                             `json:"controller-member-status,omitempty" yaml:"controller-member-status,omitempty"`
 }
 
 type application struct {
-	Charm         string               `json:"charm" yaml:"charm"`
-	Base          params.Base          `json:"base,omitzero" yaml:"base,omitempty"`
-	CharmOrigin   string               `json:"charm-origin" yaml:"charm-origin"`
-	CharmName     string               `json:"charm-name" yaml:"charm-name"`
-	CharmRev      int                  `json:"charm-rev" yaml:"charm-rev"`
-	CharmVersion  string               `json:"charm-version,omitempty" yaml:"charm-version,omitempty"`
-	Exposed       bool                 `json:"exposed" yaml:"exposed"`
-	Life          string               `json:"life,omitempty" yaml:"life,omitempty"`
-	Status        detail               `json:"application-status,omitzero" yaml:"application-status,omitempty"`
-	Relations     map[string][]related `json:"relations,omitempty" yaml:"relations,omitempty"`
-	SubordinateTo []string             `json:"subordinate-to,omitempty" yaml:"subordinate-to,omitempty"`
-	Units         map[string]unit      `json:"units,omitempty" yaml:"units,omitempty"`
-	Version       string               `json:"version,omitempty" yaml:"version,omitempty"`
-	Bindings      map[string]string    `json:"endpoint-bindings,omitempty" yaml:"endpoint-bindings,omitempty"`
+	Charm         string                     `json:"charm" yaml:"charm"`
+	Base          params.Base                `json:"base,omitzero" yaml:"base,omitempty"`
+	CharmOrigin   string                     `json:"charm-origin" yaml:"charm-origin"`
+	CharmName     string                     `json:"charm-name" yaml:"charm-name"`
+	CharmRev      int                        `json:"charm-rev" yaml:"charm-rev"`
+	CharmVersion  string                     `json:"charm-version,omitempty" yaml:"charm-version,omitempty"`
+	Exposed       bool                       `json:"exposed" yaml:"exposed"`
+	Exposures     map[string]params.Exposure `json:"exposed-endpoints,omitempty" yaml:"exposed-endpoints,omitempty"`
+	Life          string                     `json:"life,omitempty" yaml:"life,omitempty"`
+	Status        detail                     `json:"application-status,omitzero" yaml:"application-status,omitempty"`
+	Relations     map[string][]related       `json:"relations,omitempty" yaml:"relations,omitempty"`
+	SubordinateTo []string                   `json:"subordinate-to,omitempty" yaml:"subordinate-to,omitempty"`
+	Units         map[string]unit            `json:"units,omitempty" yaml:"units,omitempty"`
+	Version       string                     `json:"version,omitempty" yaml:"version,omitempty"`
+	Bindings      map[string]string          `json:"endpoint-bindings,omitempty" yaml:"endpoint-bindings,omitempty"`
 }
 
 type related struct {
@@ -134,7 +136,7 @@ func (r Report) machine(m params.MachineStatus) machine {
 	out := machine{
 		Agent: r.detail(m.AgentStatus), Instance: r.detail(m.InstanceStatus), Modification: r.detail(m.ModificationStatus),
 		Hostname: m.Hostname, DNSName: m.DNSName, IPAddresses: m.IPAddresses,
-		InstanceID: m.InstanceID, DisplayName: m.DisplayName,
+		InstanceID: m.InstanceID, DisplayName: m.DisplayName, Interfaces: m.NetworkInterfaces,
 		Base: m.Base, Constraints: m.Constraints, Hardware: m.Hardware,
 	}
 	if m.HasVote {
@@ -146,7 +148,7 @@ func (r Report) machine(m params.MachineStatus) machine {
 func (r Report) application(name string, app params.ApplicationStatus, relations map[endpoint]params.RelationStatus) application {
 	out := application{
 		Charm: app.Charm, CharmVersion: app.CharmVersion, Base: app.Base,
-		Exposed: app.Exposed, Life: app.Life, Status: r.detail(app.Status),
+		Exposed: app.Exposed, Exposures: app.ExposedEndpoints, Life: app.Life, Status: r.detail(app.Status),
 		SubordinateTo: app.SubordinateTo, Version: app.WorkloadVersion, Bindings: app.EndpointBindings,
 		Relations: map[string][]related{}, Units: map[string]unit{},
 	}

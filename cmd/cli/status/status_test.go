@@ -54,14 +54,24 @@ func busyModel() Report {
 		Machines: map[string]params.MachineStatus{
 			"2": {
 				AgentStatus: is("started", ""), InstanceStatus: is("running", ""), InstanceID: "i-2", Base: base,
-				DNSName: "127.0.0.2", IPAddresses: []string{"127.0.0.2"}, Hardware: "arch=amd64 cores=2 mem=2048M",
+				DNSName: "127.0.0.2", IPAddresses: []string{"127.0.0.2"}, Hardware: "arch=amd64 cores=2 mem=2048M availability-zone=rack 1 tags=ssd",
+				DisplayName: "node-7", Constraints: "mem=2048M",
+				NetworkInterfaces: map[string]params.NetworkInterface{
+					"eth0": {IPAddresses: []string{"127.0.0.2"}, MACAddress: "52:54:00:00:00:07", Space: "internal", IsUp: true},
+				},
+			},
+			"3": {
+				AgentStatus: is("pending", ""), InstanceStatus: is("allocating", "Deploying: Installing OS"), InstanceID: "x7k3pq", Base: base,
+				Hardware: "arch=amd64 availability-zone=b",
 			},
 			"10": {AgentStatus: is("pending", ""), InstanceStatus: is("provisioning error", "no space left"), InstanceID: "pending", Base: base},
 		},
 		Applications: map[string]params.ApplicationStatus{
 			"db": {
 				Charm: "local:noble/pg-14x-3", Base: base, Status: is("active", "ready"), WorkloadVersion: "14.2",
-				Relations: map[string][]string{"cluster": {"db"}, "sql": {"web"}},
+				Exposed: true, ExposedEndpoints: map[string]params.Exposure{"sql": {ToCIDRs: []string{"10.0.0.0/8"}}},
+				EndpointBindings: map[string]string{"": "alpha", "sql": "internal"},
+				Relations:        map[string][]string{"cluster": {"db"}, "sql": {"web"}},
 				Units: map[string]params.UnitStatus{
 					"db/2": {
 						WorkloadStatus: is("active", "ready\x1b[2J"), AgentStatus: is("executing", "running config-changed hook"),
@@ -87,6 +97,23 @@ func TestTables(t *testing.T) {
 	golden(t, "busy.txt", busyModel().Tables(true, false))
 	if got := busyModel().Tables(false, false); strings.Contains(got, "pgsql") {
 		t.Errorf("relations are shown unasked:\n%s", got)
+	}
+}
+
+func TestTheModelsTroubleIsShown(t *testing.T) {
+	for want, status := range map[string]params.DetailedStatus{
+		"Z  suspended: the credential is rejected\n": is("suspended", "the credential is rejected"),
+		"Z  cannot set the firewall\n":               is("available", "cannot set the firewall"),
+		"Z  destroying\n":                            is("destroying", ""),
+	} {
+		r := busyModel()
+		r.Model.ModelStatus = status
+		if got := r.Tables(false, false); !strings.Contains(got, want) {
+			t.Errorf("there is no %q in\n%s", want, got)
+		}
+		if got := r.Document().(document).Model.Status; got.Current != status.Status || got.Message != status.Info {
+			t.Errorf("the document has %+v for %+v", got, status)
+		}
 	}
 }
 

@@ -30,9 +30,13 @@ func (r Report) Tables(relations, color bool) string {
 }
 
 func (r Report) modelTable() *display.Table {
-	notes := r.Model.ModelStatus.Info
-	if s := r.Model.ModelStatus.Status; s != "available" {
-		notes = cmp.Or(notes, s)
+	status := r.Model.ModelStatus
+	notes := display.Cell{Text: status.Info, Color: display.Yellow}
+	if status.Status != "available" {
+		notes = colored(status.Status)
+		if status.Info != "" {
+			notes.Text += ": " + status.Info
+		}
 	}
 	t := display.NewTable("Model", "Controller", "Cloud/Region", "Version", "Timestamp", "Notes")
 	t.Row(r.Model.Name, r.Controller, path.Join(r.cloud(), r.Model.Region), r.Model.Version, r.timestamp(), notes)
@@ -40,14 +44,21 @@ func (r Report) modelTable() *display.Table {
 }
 
 func (r Report) applicationTable() *display.Table {
-	t := display.NewTable("App", "Version", "Status", "Scale", "Charm", "Rev", "Life", "Message")
+	t := display.NewTable("App", "Version", "Status", "Scale", "Charm", "Rev", "Exposed", "Life", "Message")
 	for _, name := range slices.Sorted(maps.Keys(r.Applications)) {
 		app := r.Applications[name]
 		_, charmName, revision := splitCharmURL(app.Charm)
 		t.Row(name, display.Truncate(app.WorkloadVersion, 20), colored(app.Status.Status), scale(app),
-			charmName, revision, colored(app.Life), app.Status.Info)
+			charmName, revision, exposure(app), colored(app.Life), app.Status.Info)
 	}
 	return t
+}
+
+func exposure(app params.ApplicationStatus) string {
+	if app.Exposed {
+		return "yes"
+	}
+	return ""
 }
 
 // scale counts an application's units, and those that are up if some are not.
@@ -93,7 +104,7 @@ func unitMessage(u params.UnitStatus) string {
 }
 
 func (r Report) machineTable() *display.Table {
-	t := display.NewTable("Machine", "State", "Address", "Inst id", "Base", "Life", "Message")
+	t := display.NewTable("Machine", "State", "Address", "Inst id", "Base", "AZ", "Life", "Message")
 	for _, id := range slices.SortedFunc(maps.Keys(r.Machines), names.Compare) {
 		m := r.Machines[id]
 		state, message := m.AgentStatus.Status, cmp.Or(m.AgentStatus.Info, m.InstanceStatus.Info)
@@ -103,9 +114,19 @@ func (r Report) machineTable() *display.Table {
 		case "missing", "stopping": // That says more than the agent's silence.
 			message = m.InstanceStatus.Info
 		}
-		t.Row(id, colored(state), m.DNSName, cmp.Or(m.DisplayName, m.InstanceID), charm.Base(m.Base), colored(m.AgentStatus.Life), message)
+		t.Row(id, colored(state), m.DNSName, cmp.Or(m.DisplayName, m.InstanceID), charm.Base(m.Base), zone(m), colored(m.AgentStatus.Life), message)
 	}
 	return t
+}
+
+// zone finds a machine's among the pairs that describe its hardware.
+func zone(m params.MachineStatus) string {
+	_, name, _ := strings.Cut(m.Hardware, "availability-zone=")
+	// Its name may hold spaces, so it runs up to the next key.
+	if end := strings.IndexByte(name, '='); end >= 0 {
+		name = name[:max(0, strings.LastIndexByte(name[:end], ' '))]
+	}
+	return name
 }
 
 func (r Report) relationTable() *display.Table {
@@ -139,7 +160,7 @@ func colored(status string) display.Cell {
 	switch status {
 	case "active", "idle", "started", "joined":
 		return display.Cell{Text: status, Color: display.Green}
-	case "blocked", "error", "failed", "lost", "down":
+	case "blocked", "error", "failed", "lost", "down", "suspended":
 		return display.Cell{Text: status, Color: display.Red}
 	}
 	return display.Cell{Text: status, Color: display.Yellow}
