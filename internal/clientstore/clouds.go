@@ -1,13 +1,16 @@
 package clientstore
 
 import (
+	"bytes"
 	"cmp"
+	"path/filepath"
 	"strings"
 
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/yamlfile"
 )
 
 // These are read apart from the other files and from each other, so that a
@@ -17,20 +20,37 @@ const (
 	credentialsFile = "credentials.yaml"
 )
 
+func (s *Store) localCloud() cloud.Cloud {
+	return cloud.Cloud{Name: cloud.Local, Type: cloud.Local, Description: "Folders and processes on this host", Endpoint: s.dir}
+}
+
+// Clouds returns the built-in local, and then the others by name.
+func (s *Store) Clouds() ([]cloud.Cloud, error) {
+	var f cloud.CloudsFile
+	if err := s.readFile(cloudsFile, &f); err != nil {
+		return nil, err
+	}
+	all := []cloud.Cloud{s.localCloud()}
+	for _, name := range f.Names() {
+		if c, _ := f.Cloud(name); name != cloud.Local {
+			all = append(all, c)
+		}
+	}
+	return all, nil
+}
+
 // Cloud returns the definition of that name, which may be the built-in local.
 func (s *Store) Cloud(name string) (cloud.Cloud, error) {
 	if name == cloud.Local {
-		return cloud.Cloud{Name: cloud.Local, Type: cloud.Local, Description: "Folders and processes on this host", Endpoint: s.dir}, nil
+		return s.localCloud(), nil
 	}
-	var f cloud.CloudsFile
-	if err := s.readFile(cloudsFile, &f); err != nil {
-		return cloud.Cloud{}, err
+	all, err := s.Clouds()
+	for _, c := range all {
+		if c.Name == name {
+			return c, nil
+		}
 	}
-	c, ok := f.Cloud(name)
-	if !ok {
-		return cloud.Cloud{}, fault.New(errors.NotFound, "cloud %.64q not found; `reeve clouds` lists them, and `reeve add-cloud` adds one", name)
-	}
-	return c, nil
+	return cloud.Cloud{}, cmp.Or(err, CloudNotFound(name))
 }
 
 // Credentials returns those of every cloud, by the cloud's name.
@@ -58,19 +78,16 @@ func (s *Store) Credential(cloudName, name string) (cloud.Credential, error) {
 		return cloud.Credential{}, err
 	}
 	own := all[cloudName]
-	if name = cmp.Or(name, own.Default); name == "" {
-		switch names := own.Names(); len(names) {
-		case 0:
-			return cloud.Credential{}, fault.New(errors.NotFound, "cloud %q has no credential; add one with `reeve add-credential %s --file FILE`", cloudName, cloudName)
-		case 1:
-			name = names[0]
-		default:
-			return cloud.Credential{}, errors.Errorf("cloud %q has several credentials (%s); choose one with --credential, or with `reeve default-credential %s NAME`", cloudName, strings.Join(names, ", "), cloudName)
-		}
+	switch name = cmp.Or(name, own.Chosen()); {
+	case name != "":
+	case len(own.Entries) == 0:
+		return cloud.Credential{}, fault.New(errors.NotFound, "cloud %q has no credential; add one with `reeve add-credential %s --file FILE`", cloudName, cloudName)
+	default:
+		return cloud.Credential{}, errors.Errorf("cloud %q has several credentials (%s); choose one with --credential, or with `reeve default-credential %s NAME`", cloudName, strings.Join(own.Names(), ", "), cloudName)
 	}
 	credential, ok := own.Get(name)
 	if !ok {
-		return cloud.Credential{}, credentialNotFound(cloudName, name)
+		return cloud.Credential{}, CredentialNotFound(cloudName, name)
 	}
 	return credential, credential.Check(c.Type)
 }
@@ -84,6 +101,52 @@ func (s *Store) DefaultRegion(cloudName string) (string, error) {
 	return all[cloudName].DefaultRegion, err
 }
 
-func credentialNotFound(cloudName, name string) error {
-	return fault.New(errors.NotFound, "credential %.64q of cloud %q not found; `reeve credentials` lists them, and `reeve add-credential` adds one", name, cloudName)
+// ChangeClouds applies edit to the latest definitions.
+func (s *Store) ChangeClouds(edit func(*cloud.CloudsFile) error) error {
+	return changeFile(s, cloudsFile, edit)
+}
+
+// ChangeCredentials applies edit to the latest credentials of a cloud.
+func (s *Store) ChangeCredentials(cloudName string, edit func(*cloud.Credentials) error) error {
+	return changeFile(s, credentialsFile, func(f *cloud.CredentialsFile) error {
+		own := f.Clouds[cloudName]
+		err := edit(&own)
+		f.Put(cloudName, own)
+		return err
+	})
+}
+
+// changeFile applies edit under the lock, and writes the file if it changed it.
+func changeFile[T any](s *Store, name string, edit func(*T) error) error {
+	lock, err := s.lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	var content T
+	if err := s.readFile(name, &content); err != nil {
+		return err
+	}
+	before, err := yamlfile.Encode(content)
+	if err != nil {
+		return errors.Annotatef(err, "cannot encode %s", name)
+	}
+	if err := edit(&content); err != nil {
+		return err
+	}
+	after, err := yamlfile.Encode(content)
+	if err != nil || bytes.Equal(before, after) {
+		return errors.Annotatef(err, "cannot encode %s", name)
+	}
+	return writeFile(filepath.Join(s.dir, name), after)
+}
+
+// CloudNotFound is the error for a cloud that the client lacks.
+func CloudNotFound(name string) error {
+	return fault.New(errors.NotFound, "cloud %.64q not found; `reeve clouds` lists them, and `reeve add-cloud` adds one", name)
+}
+
+// CredentialNotFound is the error for a credential that the client lacks.
+func CredentialNotFound(cloudName, name string) error {
+	return fault.New(errors.NotFound, "credential %.64q of cloud %.64q not found; `reeve credentials` lists them, and `reeve add-credential` adds one", name, cloudName)
 }

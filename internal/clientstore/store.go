@@ -1,5 +1,5 @@
-// Package clientstore keeps the client's record of its controllers, accounts
-// and models, in the files and formats that Juju's clients read.
+// Package clientstore keeps the client's record of its controllers, accounts,
+// models, clouds and credentials, in the files and formats that Juju's clients read.
 //
 // Each file is replaced atomically and changes take a lock, so commands may run
 // side by side. Keys that Reeve does not know are kept.

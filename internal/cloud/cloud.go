@@ -109,7 +109,7 @@ func (c Cloud) Site(region string) (Site, error) {
 		Name: c.Name, Type: c.Type, Region: r.Name, Endpoint: r.Endpoint,
 		CACertificates: c.CACertificates, SkipTLSVerify: c.SkipTLSVerify,
 	}
-	return site, cmp.Or(site.Check(), c.checkSettings())
+	return site, cmp.Or(c.checkSpelling(), site.Check(), c.checkSettings())
 }
 
 // Settings returns the cloud's defaults for the models in a region, or given

@@ -89,6 +89,18 @@ func (c Credential) Check(cloudType string) error {
 	return nil
 }
 
+// Same reports whether two credentials differ in no more than name.
+func (c Credential) Same(other Credential) bool {
+	return c.AuthType == other.AuthType && maps.Equal(inEffect(c.Attributes), inEffect(other.Attributes))
+}
+
+// inEffect leaves out the attributes that make no difference.
+func inEffect(attributes map[string]string) map[string]string {
+	attributes = maps.Clone(attributes)
+	maps.DeleteFunc(attributes, func(key, value string) bool { return value == "" || key == "version" && value == "3" })
+	return attributes
+}
+
 // Public returns the attributes that are no secret. Any that it does not know
 // may be one.
 func (c Credential) Public() map[string]string {
