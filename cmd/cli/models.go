@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -12,9 +13,11 @@ import (
 
 	"github.com/reeve-project/reeve/cmd/cli/display"
 	"github.com/reeve-project/reeve/internal/clientstore"
+	"github.com/reeve-project/reeve/internal/modelconfig"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
+	"github.com/reeve-project/reeve/internal/sshkey"
 )
 
 func (a *app) addModelCommand() *cobra.Command {
@@ -26,6 +29,7 @@ func (a *app) addModelCommand() *cobra.Command {
 	}
 	controllerName := controllerFlag(cmd)
 	config := cmd.Flags().StringArray("config", nil, "a `setting`, as KEY=VALUE or a YAML file; may repeat")
+	credential := cmd.Flags().String("credential", "", "the `name` of the credential to use; the client's is sent if the controller lacks it")
 	noSwitch := cmd.Flags().Bool("no-switch", false, "do not make it the current model")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := checkNames(names.IsModel, aModel, args[0]); err != nil {
@@ -40,15 +44,23 @@ func (a *app) addModelCommand() *cobra.Command {
 			return err
 		}
 		defer c.api.Close()
-		// A model can only be where its controller is, which a region alone may name.
-		if len(args) > 1 && args[1] != c.Region {
-			if err := checkCloud(args[1]); err != nil {
+		request := params.CreateModelArgs{Name: args[0], OwnerTag: names.User.Tag(c.User)}
+		cloudName, region := c.place(first(args[1:]))
+		if len(args) > 1 {
+			request.CloudTag, request.Region = names.Cloud.Tag(cloudName), region
+		}
+		if err := addClientKey(c.store, settings); err != nil {
+			return err
+		}
+		request.Config = anyValues(settings)
+		// Another cloud is for the controller to refuse, before it is sent a secret.
+		if *credential != "" && (cloudName == "" || cloudName == c.Cloud) {
+			if err := a.offerCredential(cmd.Context(), c, *credential); err != nil {
 				return err
 			}
+			request.Credential = c.credentialTag(*credential)
 		}
-		info, err := rpc.Call(cmd.Context(), c.api, params.CreateModel, params.CreateModelArgs{
-			Name: args[0], OwnerTag: names.User.Tag(c.User), Config: anyValues(settings),
-		})
+		info, err := rpc.Call(cmd.Context(), c.api, params.CreateModel, request)
 		if err != nil {
 			return err
 		}
@@ -68,6 +80,50 @@ func (a *app) addModelCommand() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+// place takes apart CLOUD[/REGION]. The controller's region may stand alone.
+func (c *controller) place(arg string) (cloudName, region string) {
+	if arg != "" && arg != c.Cloud && strings.EqualFold(arg, c.Region) {
+		return c.Cloud, c.Region
+	}
+	if cloudName, region, _ = strings.Cut(arg, "/"); strings.EqualFold(region, c.Region) {
+		region = c.Region
+	}
+	return cloudName, region
+}
+
+// addClientKey keeps `reeve ssh` working when authorized-keys is given.
+func addClientKey(store *clientstore.Store, settings map[string]string) error {
+	given, ok := settings[modelconfig.AuthorizedKeysKey]
+	if !ok {
+		return nil
+	}
+	own, err := store.SSHKey()
+	if err != nil {
+		return err
+	}
+	keys, _ := sshkey.ParseAll(given) // The controller reports a bad one.
+	if !slices.ContainsFunc(keys, func(k sshkey.Key) bool { return k.Is(own.Public) }) {
+		settings[modelconfig.AuthorizedKeysKey] = strings.TrimSpace(strings.TrimSpace(given) + "\n" + own.Public)
+	}
+	return nil
+}
+
+// offerCredential sends the client's credential, if the controller lacks it.
+func (a *app) offerCredential(ctx context.Context, c *controller, name string) error {
+	held, err := c.credentials(ctx, false)
+	if _, ok := held.Get(name); ok || err != nil {
+		return err
+	}
+	credential, err := c.store.Credential(c.Cloud, name)
+	if err != nil {
+		return err
+	}
+	if _, err = c.putCredential(ctx, credential, false); err == nil {
+		a.infof("Added credential %q of cloud %q to controller %q.", name, c.Cloud, c.Name)
+	}
+	return err
 }
 
 func cloudOf(m params.ModelDetails) string {

@@ -170,6 +170,15 @@ func (c *Credentials) Get(name string) (Credential, bool) {
 	return Credential{Name: name, AuthType: entry[authTypeKey], Attributes: attributes}, ok
 }
 
+// All returns the credentials in order of name.
+func (c *Credentials) All() []Credential {
+	all := make([]Credential, len(c.Entries))
+	for i, name := range c.Names() {
+		all[i], _ = c.Get(name)
+	}
+	return all
+}
+
 // Chosen returns the name of the default or the only one, if there is such.
 func (c *Credentials) Chosen() string {
 	if names := c.Names(); len(names) == 1 {

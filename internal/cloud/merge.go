@@ -56,12 +56,12 @@ func sameKeystone(a, b string) bool {
 // though perhaps with another secret.
 func (l Login) NameAmong(own Credentials) string {
 	var namesake string
-	for _, name := range own.Names() {
-		switch old, _ := own.Get(name); {
+	for _, old := range own.All() {
+		switch {
 		case old.Same(l.Credential):
-			return name
+			return old.Name
 		case namesake == "" && old.AuthType == l.Credential.AuthType && maps.Equal(inEffect(old.Public()), inEffect(l.Credential.Public())):
-			namesake = name
+			namesake = old.Name
 		}
 	}
 	taken := func(name string) bool {

@@ -1,0 +1,408 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/reeve-project/reeve/internal/clientstore"
+	"github.com/reeve-project/reeve/internal/cloud"
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/rpc"
+)
+
+func (a *app) addCredentialCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "add-credential CLOUD",
+		Short: "Add a cloud's credentials from a file",
+		Long: `Add a cloud's credentials from a file, which looks like this:
+
+  credentials:
+    lab:
+      me:
+        auth-type: oauth1
+        maas-oauth: "THE API KEY"
+    os:
+      me:
+        auth-type: userpass
+        username: me
+        password: "THE PASSWORD"
+        tenant-name: my-project
+        user-domain-name: Default
+        project-domain-name: Default
+      robot:
+        auth-type: application-credential
+        application-credential-id: "THE ID"
+        application-credential-secret: "THE SECRET"
+
+For OpenStack, autoload-credentials needs no such file.`,
+		Example: "  reeve add-credential lab --file credentials.yaml",
+		Args:    between(1, 1),
+	}
+	file, region := fileFlag(cmd, "the credentials"), regionFlag(cmd)
+	return a.scoped(cmd, func(ctx context.Context, s *scope, args []string) error {
+		if *file == "" {
+			return usagef("give the credentials with --file; `reeve help add-credential` shows some")
+		}
+		def, err := s.cloud(args[0], *region)
+		if err != nil {
+			return err
+		}
+		all, err := a.readCredentials(*file, def.Name, "")
+		if err != nil {
+			return err
+		}
+		given := all[def.Name]
+		if err := checkCredentials(def, given); err != nil {
+			return errors.Annotatef(err, "cannot use %s", *file)
+		}
+		return a.addCredentials(ctx, s, def, given)
+	})
+}
+
+func regionFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("region", "", "check that the cloud has this `region`")
+}
+
+// cloud returns the definition that credentials are to suit, if it has the
+// region. Of a controller's cloud, the client need know no more than the type.
+func (s *scope) cloud(name, region string) (def cloud.Cloud, err error) {
+	c := s.controller
+	if c != nil && !s.open {
+		if err := c.checkOn(name); err != nil {
+			return def, err
+		}
+	}
+	if s.client {
+		def, err = s.store.Cloud(name)
+	}
+	if !s.client || errors.Is(err, errors.NotFound) && c != nil && c.Cloud == name {
+		def, err = cloud.Cloud{Name: name, Type: c.CloudType, Regions: cloud.Regions{{Name: c.Region}}}, nil
+	}
+	switch {
+	case err != nil:
+	case def.Type == cloud.Local || def.Type == cloud.Manual:
+		err = errors.Errorf("cloud %q takes no credential; it is ready for `reeve bootstrap %s`", name, name)
+	case len(cloud.AuthTypes(def.Type)) == 0:
+		_, err = def.Site("")
+	default:
+		_, err = def.Region(region)
+	}
+	return def, err
+}
+
+// readCredentials returns a file's by cloud, narrowed by any names given.
+func (a *app) readCredentials(path, cloudName, name string) (map[string]cloud.Credentials, error) {
+	all, err := parseFile(a, path, cloud.ParseCredentials)
+	if err != nil || cloudName == "" {
+		return all, err
+	}
+	given, ok := all[cloudName]
+	if !ok {
+		return nil, fault.New(errors.NotFound, "%s has no credential for cloud %.64q; it has some for %.200s", path, cloudName, strings.Join(slices.Sorted(maps.Keys(all)), ", "))
+	}
+	if _, ok := given.Get(name); !ok && name != "" {
+		return nil, fault.New(errors.NotFound, "%s has no credential %.64q for cloud %q; it has %.200s", path, name, cloudName, strings.Join(given.Names(), ", "))
+	}
+	maps.DeleteFunc(given.Entries, func(other string, _ map[string]string) bool { return name != "" && other != name })
+	return map[string]cloud.Credentials{cloudName: given}, nil
+}
+
+func checkCredentials(def cloud.Cloud, given cloud.Credentials) error {
+	for _, credential := range given.All() {
+		if err := cmp.Or(cloud.CheckCredentialName(credential.Name), credential.Check(def.Type)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addCredentials changes nothing if any of them would replace another.
+func (a *app) addCredentials(ctx context.Context, s *scope, def cloud.Cloud, given cloud.Credentials) error {
+	fresh := func(held cloud.Credentials, where string) (list []cloud.Credential, err error) {
+		for _, credential := range given.All() {
+			if old, ok := held.Get(credential.Name); !ok {
+				list = append(list, credential)
+			} else if !old.Same(credential) {
+				return nil, fault.New(errors.AlreadyExists, "another credential %q of cloud %q is on %s; replace it with `reeve update-credential`, or choose another name", old.Name, def.Name, where)
+			}
+		}
+		return list, nil
+	}
+	report := func(added []cloud.Credential, where string) {
+		for _, credential := range added {
+			a.infof("Added credential %q of cloud %q to %s.", credential.Name, def.Name, where)
+		}
+		if len(added) == 0 {
+			a.infof("Nothing is new to %s.", where)
+		}
+	}
+	const client = "this client"
+	var added []cloud.Credential
+	addToClient := func(own *cloud.Credentials) (err error) {
+		if added, err = fresh(*own, client); err != nil {
+			return err
+		}
+		for _, credential := range added {
+			own.Put(credential)
+		}
+		return adoptChoices(def, own, given)
+	}
+	if c := s.controller; c != nil {
+		if s.client { // On a copy, for the refusal alone.
+			all, err := s.store.Credentials()
+			if own := all[def.Name]; err == nil {
+				err = addToClient(&own)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		where := fmt.Sprintf("controller %q", c.Name)
+		held, err := c.credentials(ctx, true)
+		if err == nil {
+			added, err = fresh(held, where)
+		}
+		for i := 0; err == nil && i < len(added); i++ {
+			_, err = c.putCredential(ctx, added[i], false)
+		}
+		if err != nil {
+			return s.spared(err)
+		}
+		report(added, where)
+	}
+	if !s.client {
+		return nil
+	}
+	if err := s.store.ChangeCredentials(def.Name, addToClient); err != nil {
+		return err
+	}
+	report(added, client)
+	if s.controller == nil {
+		a.suggestBootstrap(s.store, def, "", cmp.Or(given.Chosen(), given.Names()[0]))
+	}
+	return nil
+}
+
+// adoptChoices takes the defaults that a file sets.
+func adoptChoices(def cloud.Cloud, own *cloud.Credentials, given cloud.Credentials) error {
+	if given.Default != "" {
+		if _, ok := own.Get(given.Default); !ok {
+			return errors.Errorf("the file's default-credential names no credential of cloud %q; set it to one of %s", def.Name, strings.Join(own.Names(), ", "))
+		}
+		own.Default = given.Default
+	}
+	if given.DefaultRegion != "" {
+		r, err := def.Region(given.DefaultRegion)
+		own.DefaultRegion = r.Name
+		return errors.Annotate(err, "cannot use the file's default-region")
+	}
+	return nil
+}
+
+// suggestBootstrap gives the shortest command that uses a credential and, if
+// one is named, a region.
+func (a *app) suggestBootstrap(store *clientstore.Store, def cloud.Cloud, region, credential string) {
+	all, _ := store.Credentials() // Without them, the command is only longer.
+	own, command := all[def.Name], "reeve bootstrap "+def.Name
+	if usual, _ := def.Region(own.DefaultRegion); region != "" && !strings.EqualFold(region, usual.Name) {
+		command += "/" + region
+	}
+	if credential != own.Chosen() {
+		command += " --credential " + credential
+	}
+	a.infof("Start a controller with `%s`.", command)
+}
+
+func (a *app) updateCredentialCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "update-credential [CLOUD [NAME]]",
+		Aliases: []string{"update-credentials"},
+		Short:   "Replace credentials",
+		Long: `Replace credentials with those in a file; the arguments narrow down which.
+With neither --client nor --controller, that is the client's, and also the current controller's
+if it has them. The controller tries each on the cloud first, and work that waited for it resumes.
+With no file, the controller is given the client's credential.`,
+		Example: "  reeve update-credential lab me --file credentials.yaml\n  reeve update-credential lab me --controller prod",
+		Args:    between(0, 2),
+	}
+	file, region := fileFlag(cmd, "the credentials"), regionFlag(cmd)
+	force := cmd.Flags().Bool("force", false, "have the controller take it even if the cloud does not")
+	return a.scoped(cmd, func(ctx context.Context, s *scope, args []string) error {
+		cloudName, name := first(args), first(args[min(len(args), 1):])
+		if *file == "" && name == "" {
+			return usagef("give the new credentials with --file, or name the cloud and the client's credential that the controller is to have")
+		}
+		all := map[string]cloud.Credentials{cloudName: {}}
+		if *file != "" {
+			var err error
+			if all, err = a.readCredentials(*file, cloudName, name); err != nil {
+				return err
+			}
+		}
+		if err := a.widen(s, func(cloudName string) bool { _, ok := all[cloudName]; return ok }); err != nil {
+			return err
+		}
+		if *file == "" {
+			return a.sendCredential(ctx, s, cloudName, name, *region, *force)
+		}
+		var failed failures
+		for _, cloudName := range slices.Sorted(maps.Keys(all)) {
+			given := all[cloudName]
+			def, err := s.cloud(cloudName, *region)
+			if err == nil {
+				err = errors.Annotatef(checkCredentials(def, given), "cannot use %s", *file)
+			}
+			if err != nil {
+				failed = append(failed, err)
+				continue
+			}
+			for _, credential := range given.All() {
+				if err := a.updateCredential(ctx, *s, cloudName, credential, *force); err != nil {
+					failed = append(failed, err)
+				}
+			}
+		}
+		return failed.err()
+	})
+}
+
+// sendCredential gives the controller the client's copy.
+func (a *app) sendCredential(ctx context.Context, s *scope, cloudName, name, region string, force bool) error {
+	if s.controller == nil {
+		return usagef("give the new credential with --file, or name a controller on cloud %.64q with --controller", cloudName)
+	}
+	if _, err := s.cloud(cloudName, region); err != nil {
+		return err
+	}
+	credential, err := s.store.Credential(cloudName, name)
+	if err != nil {
+		return err
+	}
+	s.client = false
+	return a.updateCredential(ctx, *s, cloudName, credential, force)
+}
+
+// narrow leaves in an open scope only those that have a credential, and refuses
+// to update one that is not there.
+func (s *scope) narrow(ctx context.Context, cloudName, name string) error {
+	// The one that it was bootstrapped with is its own, even if it was removed.
+	if c := s.controller; c != nil && s.open && (c.Cloud != cloudName || c.Credential != name) {
+		s.controller = nil
+		if c.Cloud == cloudName {
+			held, err := c.credentials(ctx, false)
+			if _, ok := held.Get(name); err != nil {
+				return s.spared(err)
+			} else if ok {
+				s.controller = c
+			} else if !s.client {
+				return fault.New(errors.NotFound, "credential %q not found on controller %q; to add it there, use --controller", name, c.Name)
+			}
+		}
+	}
+	if !s.client {
+		return nil
+	}
+	all, err := s.store.Credentials()
+	if _, ok := all[cloudName].Entries[name]; ok || err != nil {
+		return err
+	}
+	if s.client = false; s.open && s.controller != nil {
+		return nil
+	}
+	return clientstore.CredentialNotFound(cloudName, name)
+}
+
+// updateCredential asks the controller first, so that one which the cloud
+// refuses does not replace the client's.
+func (a *app) updateCredential(ctx context.Context, s scope, cloudName string, credential cloud.Credential, force bool) error {
+	name := credential.Name
+	if err := s.narrow(ctx, cloudName, name); err != nil {
+		return err
+	}
+	if c := s.controller; c != nil {
+		models, err := c.putCredential(ctx, credential, force)
+		if err != nil {
+			return s.spared(err)
+		}
+		a.infof("Updated credential %q of cloud %q on controller %q, for %s.", name, cloudName, c.Name, count(len(models), "model"))
+	}
+	if !s.client {
+		return nil
+	}
+	err := s.store.ChangeCredentials(cloudName, func(own *cloud.Credentials) error {
+		own.Put(credential)
+		return nil
+	})
+	if err == nil {
+		a.infof("Updated credential %q of cloud %q on this client.", name, cloudName)
+		a.remindOfOthers(&s, fmt.Sprintf("update-credential %s %s", cloudName, name), bootstrappedWith(cloudName, name))
+	}
+	return err
+}
+
+func bootstrappedWith(cloudName, credential string) func(clientstore.Controller) bool {
+	return func(c clientstore.Controller) bool { return c.Cloud == cloudName && c.Credential == credential }
+}
+
+func (a *app) removeCredentialCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove-credential CLOUD NAME",
+		Short: "Forget a credential",
+		Long:  "Forget a credential. It stays valid in the cloud.",
+		Args:  between(2, 2),
+	}
+	force := cmd.Flags().Bool("force", false, "forget it even if a controller was bootstrapped with it, or a model uses it")
+	return a.scoped(cmd, func(ctx context.Context, s *scope, args []string) error {
+		cloudName, name := args[0], args[1]
+		if s.client && !*force {
+			if err := checkSpare(s.store, fmt.Sprintf("credential %q", name), bootstrappedWith(cloudName, name)); err != nil {
+				return err
+			}
+		}
+		if c := s.controller; c != nil {
+			if err := c.checkOn(cloudName); err != nil {
+				return err
+			}
+			err := bulkError(rpc.Call(ctx, c.api, params.RevokeCredentials, params.RevokeCredentialsArgs{
+				Credentials: []params.RevokeCredential{{Tag: c.credentialTag(name), Force: *force}},
+			}))
+			if err != nil {
+				return s.spared(err)
+			}
+			a.infof("Removed credential %q of cloud %q from controller %q.", name, cloudName, c.Name)
+		}
+		if !s.client {
+			return nil
+		}
+		err := s.store.ChangeCredentials(cloudName, func(own *cloud.Credentials) error {
+			if _, ok := own.Get(name); !ok {
+				return clientstore.CredentialNotFound(cloudName, name)
+			}
+			own.Remove(name)
+			return nil
+		})
+		if err == nil {
+			a.infof("Removed credential %q of cloud %q from this client.", name, cloudName)
+		}
+		return err
+	})
+}
+
+func (a *app) defaultCredentialCommand() *cobra.Command {
+	return a.defaultCommand("credential", "set-default-credentials",
+		func(own *cloud.Credentials) *string { return &own.Default },
+		func(def cloud.Cloud, own *cloud.Credentials, name string) (string, error) {
+			if _, ok := own.Get(name); !ok {
+				return "", clientstore.CredentialNotFound(def.Name, name)
+			}
+			return name, nil
+		})
+}
