@@ -44,6 +44,16 @@ func BaseOfSeries(series string) (Base, bool) {
 	return Base{}, false
 }
 
+// Series returns the name, such as jammy, that stands for b, if it has one.
+func (b Base) Series() (string, bool) {
+	for _, known := range knownSeries {
+		if known.base == b {
+			return known.series, true
+		}
+	}
+	return "", false
+}
+
 var knownSeries = [...]struct {
 	series string
 	base   Base
