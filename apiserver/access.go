@@ -25,6 +25,8 @@ const (
 	modelReader
 	modelWriter
 	machineAgent
+	// newMachine is one that has its nonce, and no agent yet.
+	newMachine
 )
 
 // object says what a call acts on. The zero value is nothing.
@@ -140,6 +142,20 @@ func (s *server) authenticateMachine(ctx context.Context, modelUUID, machine, ke
 		err = errBadLogin()
 	}
 	return id, err
+}
+
+// authenticateNewMachine checks the nonce in a machine's user data.
+func (s *server) authenticateNewMachine(ctx context.Context, modelUUID, tag, nonce string) error {
+	id, _ := names.Machine.Parse(tag)
+	model, err := s.model(ctx, modelUUID)
+	if errors.Is(err, fault.TryAgain) {
+		return err
+	} else if err == nil {
+		if machine, _ := model.Snapshot().Machine(id); secret.Matches(machine.NonceHash, nonce) {
+			return nil
+		}
+	}
+	return errBadLogin()
 }
 
 // turnAway dismisses an agent only if its removal is on record. Any other goes

@@ -8,7 +8,6 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/api"
-	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
@@ -54,7 +53,7 @@ func TestEveryMethodRefusesTheWrongCaller(t *testing.T) {
 		// By the facade, so that a wrong rule in the table is no excuse.
 		switch key.facade {
 		case "Admin", "Pinger":
-		case "Controller", "ModelManager", "ReeveController":
+		case "Cloud", "Controller", "ModelManager", "ReeveController":
 			refused("a user of a model", modelUser, "", absent)
 			refused("an agent", agent, "", absent)
 		case "Agent":
@@ -123,7 +122,7 @@ func TestNonceEnrolsOneKey(t *testing.T) {
 	f := newFixture(t)
 	nonce, key := secret.New(), secret.New()
 	f.Change(func(tx state.ModelTx) error {
-		id, errAdd := tx.AddMachine(charm.Base{})
+		id, errAdd := tx.AddMachine(state.NewMachine{})
 		tags, err := tx.BeginStart(id, "token", secret.Hash(nonce))
 		tx.EditLedger().FinishStart(tags, state.Instance{InstanceID: "i"})
 		return cmp.Or(errAdd, err)

@@ -20,7 +20,9 @@ import (
 
 func (c *call) hello(args params.HelloArgs) (params.None, error) {
 	// Stored first, so that a connected machine never hides a reboot.
-	err := c.model.Change(c.ctx, func(tx state.ModelTx) error { return tx.Greet(c.id.machine, args.Hostname, args.Boot) })
+	err := c.model.Change(c.ctx, func(tx state.ModelTx) error {
+		return tx.Greet(c.id.machine, args.Hostname, args.Boot, bareKeys(args.HostKeys)...)
+	})
 	if err != nil {
 		return params.None{}, err
 	}

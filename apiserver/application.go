@@ -3,6 +3,7 @@ package apiserver
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"github.com/juju/errors"
 
@@ -15,63 +16,90 @@ import (
 )
 
 func (c *call) deploy(args params.DeployArgs) (params.ErrorResults, error) {
-	return changeEach(c, args.Applications, func(tx state.ModelTx, a params.DeployApplication) error {
-		maps.DeleteFunc(a.EndpointBindings, func(_, space string) bool { return space == "" || space == defaultSpace })
-		if err := cmp.Or(
-			refuse("constraints", len(a.Constraints) > 0),
-			refuse("storage", len(a.Storage)+len(a.AttachStorage) > 0),
-			refuse("devices", len(a.Devices) > 0),
-			refuse("resources", len(a.Resources) > 0),
-			refuse("spaces", len(a.EndpointBindings) > 0),
-		); err != nil {
-			return err
+	spaces := c.spaces()
+	var deployments []checked[state.Deployment]
+	for _, a := range args.Applications {
+		d, err := c.deployment(a, spaces)
+		deployments = append(deployments, checked[state.Deployment]{d, err})
+	}
+	return changeEach(c, deployments, func(tx state.ModelTx, d checked[state.Deployment]) error {
+		if d.err != nil {
+			return d.err
 		}
-		d := state.Deployment{Name: a.Application, CharmURL: a.CharmURL, ForceBase: a.Force, NumUnits: a.NumUnits}
-		var errBase, errConfig, errMachines error
-		if a.CharmOrigin != nil {
-			d.Base, errBase = parseBase(a.CharmOrigin.Base)
-		}
-		d.Config, _, errConfig = mergeOptions(a.Application, a.ConfigYAML, a.Config)
-		d.Machines, errMachines = placedMachines(a.Placement)
-		if err := cmp.Or(errBase, errConfig, errMachines); err != nil {
-			return err
-		}
-		return tx.Deploy(d)
+		return tx.Deploy(d.value)
 	})
 }
 
+// checked is an item of a bulk call. Checks come before the change, since they may
+// ask the cloud.
+type checked[T any] struct {
+	value T
+	err   error
+}
+
+func (c *call) deployment(a params.DeployApplication, spaces *spaceChecker) (state.Deployment, error) {
+	d := state.Deployment{
+		Name: a.Application, CharmURL: a.CharmURL, ForceBase: a.Force, NumUnits: a.NumUnits, Constraints: a.Constraints, Bindings: a.EndpointBindings,
+	}
+	var errBase, errConfig, errPlacement error
+	if a.CharmOrigin != nil {
+		d.Base, errBase = parseBase(a.CharmOrigin.Base)
+	}
+	d.Config, _, errConfig = mergeOptions(a.Application, a.ConfigYAML, a.Config)
+	d.Placements, errPlacement = c.placements(a.Placement)
+	return d, cmp.Or(
+		refuse("storage", len(a.Storage)+len(a.AttachStorage) > 0),
+		refuse("devices", len(a.Devices) > 0),
+		refuse("resources", len(a.Resources) > 0),
+		errBase, errConfig, errPlacement,
+		c.checkConstraints(a.Constraints, spaces),
+		spaces.check(slices.Sorted(maps.Values(a.EndpointBindings))...),
+	)
+}
+
 func (c *call) addUnits(args params.AddUnitsArgs) (params.AddUnitsResult, error) {
-	machines, err := placedMachines(args.Placement)
+	placements, err := c.placements(args.Placement)
 	if err := cmp.Or(err, refuse("storage", len(args.AttachStorage) > 0)); err != nil {
 		return params.AddUnitsResult{}, err
 	}
 	return change(c, func(tx state.ModelTx) (result params.AddUnitsResult, err error) {
-		result.Units, err = tx.AddUnits(args.Application, args.NumUnits, machines)
+		result.Units, err = tx.AddUnits(args.Application, args.NumUnits, placements)
 		return result, err
 	})
 }
 
 func (c *call) addMachines(args params.AddMachinesArgs) (params.AddMachinesResults, error) {
+	spaces := c.spaces()
+	machines := make([]checked[state.NewMachine], len(args.Params))
+	for i, m := range args.Params {
+		machines[i].value, machines[i].err = c.newMachine(m, spaces)
+	}
 	return change(c, func(tx state.ModelTx) (params.AddMachinesResults, error) {
-		results := make([]params.AddMachineResult, len(args.Params))
-		for i, m := range args.Params {
-			id, err := addMachine(tx, m)
-			results[i] = params.AddMachineResult{Machine: id, Error: params.NewError(err)}
+		results := make([]params.AddMachineResult, len(machines))
+		for i, m := range machines {
+			if m.err == nil {
+				results[i].Machine, m.err = tx.AddMachine(m.value)
+			}
+			results[i].Error = params.NewError(m.err)
 		}
 		return params.AddMachinesResults{Machines: results}, nil
 	})
 }
 
-func addMachine(tx state.ModelTx, m params.AddMachine) (string, error) {
-	base, err := parseBase(*cmp.Or(m.Base, &params.Base{}))
-	if err := cmp.Or(err,
-		refuse("constraints", len(m.Constraints) > 0),
-		refuse("storage", len(m.Disks) > 0),
-		refuse("placement for a new machine", m.Placement != nil || m.ContainerType != "" || m.InstanceID != ""),
-	); err != nil {
-		return "", err
+func (c *call) newMachine(m params.AddMachine, spaces *spaceChecker) (state.NewMachine, error) {
+	n := state.NewMachine{Constraints: m.Constraints}
+	var errBase, errPlacement error
+	n.Base, errBase = parseBase(*cmp.Or(m.Base, &params.Base{}))
+	if m.Placement != nil {
+		_, errPlacement = c.placements([]params.Placement{*m.Placement})
+		n.Placement = m.Placement.Directive
 	}
-	return tx.AddMachine(base)
+	return n, cmp.Or(errBase, errPlacement,
+		refuse("storage", len(m.Disks) > 0),
+		refuse("containers", m.ContainerType != "" || names.IsMachine(n.Placement)),
+		refuse("an instance id", m.InstanceID != ""),
+		c.checkConstraints(m.Constraints, spaces),
+	)
 }
 
 func (c *call) addRelation(args params.AddRelationArgs) (params.AddRelationResult, error) {
@@ -120,17 +148,6 @@ func twoEndpoints(endpoints []string) error {
 	return nil
 }
 
-func placedMachines(placements []params.Placement) ([]string, error) {
-	machines := make([]string, len(placements))
-	for i, p := range placements {
-		if p.Scope != params.MachineScope || !names.IsMachine(p.Directive) {
-			return nil, fault.New(errors.NotSupported, "placement %.100q is not supported; name a machine by its number", p.Scope+":"+p.Directive)
-		}
-		machines[i] = p.Directive
-	}
-	return machines, nil
-}
-
 func parseBase(b params.Base) (charm.Base, error) {
 	if b == (params.Base{}) {
 		return charm.Base{}, nil
@@ -144,16 +161,6 @@ func refuse(what string, asked bool) error {
 		return fault.New(errors.NotSupported, "the use of %s is not supported; leave it out", what)
 	}
 	return nil
-}
-
-// anySet looks past the nulls that some clients send for each unset field.
-func anySet(fields map[string]any) bool {
-	for _, value := range fields {
-		if value != nil {
-			return true
-		}
-	}
-	return false
 }
 
 func (c *call) retryProvisioning(args params.RetryProvisioningArgs) (params.ErrorResults, error) {

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -24,7 +25,7 @@ func (c *call) getApplication(args params.GetApplicationArgs) (params.Applicatio
 	}
 	meta := model.CharmOf(app).Meta
 	result := params.ApplicationConfig{
-		Application: app.Name, Charm: meta.Name, Base: params.Base(app.Base), Config: map[string]params.Option{},
+		Application: app.Name, Charm: meta.Name, Base: params.Base(app.Base), Constraints: app.Constraints, Config: map[string]params.Option{},
 		ApplicationConfig: map[string]params.Option{"trust": {
 			Type: "boolean", Description: "Whether the application may use the cloud's credential", Source: "default", Default: false, Value: false,
 		}},
@@ -108,7 +109,7 @@ func (c *call) modelGet(params.None) (params.ModelConfig, error) {
 }
 
 func (c *call) modelSet(args params.ModelSetArgs) (params.None, error) {
-	settings, err := settingsAsText(args.Config)
+	settings, err := c.checkSettings(args.Config)
 	if err != nil {
 		return params.None{}, err
 	}
@@ -125,6 +126,13 @@ func (c *call) configureModel(set map[string]string, unset ...string) error {
 		_, err = c.awaitMarks(params.None{})
 	}
 	return err
+}
+
+// checkSettings returns settings as text, having checked those that name something
+// in the cloud. The others are checked as they are stored.
+func (c *call) checkSettings(values map[string]any) (map[string]string, error) {
+	settings, err := settingsAsText(values)
+	return settings, cmp.Or(err, c.spaces().check(settings[modelconfig.DefaultSpaceKey]))
 }
 
 func settingsAsText(values map[string]any) (map[string]string, error) {

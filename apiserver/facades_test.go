@@ -125,6 +125,20 @@ func TestCallsAgreeWithJujusSchema(t *testing.T) {
 		sampleOf(params.ModelSet, `{"config":{"automatically-retry-hooks":false}}`),
 		sampleOf(params.ModelGet, ``),
 		sampleOf(params.ModelUnset, `{"keys":["automatically-retry-hooks"]}`),
+		sampleOf(params.SetConstraints, `{"application":"db","constraints":{"mem":1024,"tags":null}}`),
+		sampleOf(params.GetConstraints, `{"entities":[{"tag":"application-db"}]}`),
+		sampleOf(params.SetModelConstraints, `{"application":"","constraints":{"cores":2}}`),
+		sampleOf(params.GetModelConstraints, ``),
+		sampleOf(params.Expose, `{"application":"db","exposed-endpoints":{"db":{"expose-to-cidrs":["10.0.0.0/8"]}}}`),
+		sampleOf(params.Unexpose, `{"application":"db","exposed-endpoints":null}`),
+		sampleOf(params.AddKeys, fmt.Sprintf(`{"user":"admin","ssh-keys":[%q]}`, annsKey)),
+		sampleOf(params.ListKeys, `{"entities":{"entities":[{"tag":"admin"}]},"mode":false}`),
+		sampleOf(params.DeleteKeys, `{"user":"admin","ssh-keys":["ann@home"]}`),
+		sampleOf(params.ListClouds, ``),
+		sampleOf(params.UpdateCloud, `{"clouds":[]}`),
+		sampleOf(params.UpdateCredentials, `{"credentials":[],"force":false}`),
+		sampleOf(params.CredentialContents, `{"include-secrets":false}`),
+		sampleOf(params.RevokeCredentials, `{"credentials":[]}`),
 		sampleOf(params.ListModelSummaries, `{"user-tag":"user-admin"}`),
 		sampleOf(params.CreateModel, `{"name":"new","owner-tag":"user-admin"}`),
 	}
@@ -145,7 +159,7 @@ func TestCallsAgreeWithJujusSchema(t *testing.T) {
 			}
 		}
 	}
-	conns := map[string]rpc.Caller{"Admin": f.stranger("/model/" + f.Entry.UUID + "/api"), "ModelManager": f.dial(f.admin(""))}
+	conns := map[string]rpc.Caller{"Admin": f.stranger("/model/" + f.Entry.UUID + "/api"), "ModelManager": f.dial(f.admin("")), "Cloud": f.dial(f.admin(""))}
 	for _, s := range samples {
 		fc, method := find(s.methodKey)
 		for part, typ := range map[string]reflect.Type{"Params": s.in, "Result": s.out} {

@@ -15,6 +15,7 @@ import (
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/pki"
 	"github.com/reeve-project/reeve/internal/rpc"
+	"github.com/reeve-project/reeve/internal/userdata"
 	"github.com/reeve-project/reeve/provider/providertest"
 	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/state/statetest"
@@ -53,11 +54,14 @@ func newFixture(t *testing.T) *fixture {
 	ca, err := pki.NewCA(seed.UUID)
 	statetest.Check(t, err)
 	f.config = Config{
-		Cloud: f.cloud,
 		Controller: daemonconf.Controller{
 			UUID: seed.UUID, Address: "127.0.0.1", CA: ca, Seed: daemonconf.Seed{AdminPasswordHash: seed.AdminPasswordHash},
 			Cloud: cloud.Site{Name: "local", Type: "local", Region: "here"},
 		},
+		Agent: func(_, _, nonce string) (userdata.Agent, error) {
+			return userdata.Agent{Seed: daemonconf.Agent{Addresses: []string{f.address}, CACert: ca.Cert, Nonce: nonce}, SHA256: "00", Arch: "amd64"}, nil
+		},
+		Binary:  "fixture_test.go",
 		Sources: &Sources{}, SpoolDir: t.TempDir(),
 		Report: func(context.Context) worker.Report { return worker.Report{Details: map[string]string{"is": "here"}} },
 	}
@@ -65,6 +69,7 @@ func newFixture(t *testing.T) *fixture {
 	statetest.Check(t, err)
 	statetest.Own(t, f.config.Sources.Logs.Publish(f.Entry.UUID, f.log, idle()))
 	f.controller = statetest.Own(t, f.config.Sources.Controller.Publish(seed.UUID, f.Controller.Scope, idle()))
+	statetest.Own(t, f.config.Sources.Cloud.Publish(seed.UUID, f.cloud, idle()))
 	f.publishModel()
 
 	// Another process may take the port between the two listens.

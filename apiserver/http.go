@@ -37,12 +37,15 @@ func (s *server) newMux(table []route) (http.Handler, error) {
 	return mux, nil
 }
 
-// authorize admits only users. Agents do everything over their RPC connection.
+// authorize admits no agent: those do everything over their RPC connection.
 func (s *server) authorize(r *http.Request, a access) error {
 	if a.who == anyone {
 		return nil
 	}
 	tag, password, _ := r.BasicAuth()
+	if a.who == newMachine {
+		return s.authenticateNewMachine(r.Context(), r.PathValue("uuid"), tag, password)
+	}
 	id, err := persist(r.Context(), func() (identity, error) {
 		return s.authenticateUser(r.Context(), r.PathValue("uuid"), tag, password)
 	})

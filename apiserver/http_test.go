@@ -50,6 +50,9 @@ func (f *fixture) request(info api.Info, method, path string, body []byte) (int,
 func TestRoutesAdmitOnlyUsers(t *testing.T) {
 	f := newFixture(t)
 	for _, rt := range routeTable() {
+		if rt.who == newMachine {
+			continue // It has a test of its own.
+		}
 		method, path, _ := strings.Cut(rt.pattern, " /model/{uuid}")
 		if strings.HasSuffix(rt.pattern, "/api") {
 			continue

@@ -17,9 +17,8 @@ import (
 
 // What Juju's clients expect of every model.
 const (
-	modelType    = "iaas"
-	slaLevel     = "unsupported"
-	defaultSpace = "alpha"
+	modelType = "iaas"
+	slaLevel  = "unsupported"
 )
 
 // changeController makes a user's change to the controller's scope, once.
@@ -46,13 +45,22 @@ func (c *call) createModel(args params.CreateModelArgs) (params.ModelInfo, error
 		return params.ModelInfo{}, fault.New(errors.NotFound, "this controller has only the cloud %s/%s; use that, or name none", cloud.Name, cloud.Region)
 	}
 	owner, errOwner := names.User.Parse(cmp.Or(args.OwnerTag, names.User.Tag(c.id.user.Name)))
-	settings, errSettings := settingsAsText(args.Config)
-	if err := cmp.Or(errOwner, errSettings, refuse("credentials", args.Credential != "")); err != nil {
+	settings, errSettings := c.checkSettings(args.Config)
+	var credential state.CredentialID
+	var errCredential error
+	if args.Credential != "" {
+		credential, errCredential = c.credentialID(args.Credential)
+	}
+	if err := cmp.Or(errOwner, errSettings, errCredential); err != nil {
 		return params.ModelInfo{}, err
 	}
 	newUUID := uuid.NewString()
 	entry, err := changeController(c, func(tx state.ControllerTx) (state.ModelEntry, error) {
-		return tx.AddModel(newUUID, args.Name, owner, settings)
+		entry, err := tx.AddModel(newUUID, args.Name, owner, settings)
+		if err != nil || args.Credential == "" {
+			return entry, err
+		}
+		return tx.UseCredential(entry, credential)
 	})
 	if err != nil {
 		return params.ModelInfo{}, err
@@ -85,21 +93,24 @@ func (c *call) listModels(params.ModelSummariesArgs) (result params.Results[para
 }
 
 func (s *server) details(entry state.ModelEntry) params.ModelDetails {
-	cloud := s.Controller.Cloud
+	cloud, status := s.Controller.Cloud, s.modelStatus(entry)
 	return params.ModelDetails{
 		Name: entry.Name, UUID: entry.UUID, Type: modelType, Life: string(entry.Life),
 		ControllerUUID: s.Controller.UUID, IsController: entry.Host != nil, OwnerTag: names.User.Tag(entry.Owner),
-		CloudTag: names.Cloud.Tag(cloud.Name), CloudRegion: cloud.Region, ProviderType: cloud.Type,
-		Status:       params.EntityStatus{Status: modelStatus(entry), Since: entry.Since},
+		CloudTag: names.Cloud.Tag(cloud.Name), CloudRegion: cloud.Region, ProviderType: cloud.Type, CredentialTag: s.credentialTag(entry.Credential),
+		Status:       params.EntityStatus{Status: status.Value, Info: status.Message, Since: status.Since},
 		AgentVersion: version.Juju, SLA: params.SLA{Level: slaLevel},
 	}
 }
 
-func modelStatus(entry state.ModelEntry) string {
-	if entry.Life == state.Alive {
-		return "available"
+func (s *server) modelStatus(entry state.ModelEntry) (status state.Status) {
+	if model, ok := s.Sources.Models.Get(entry.UUID); ok {
+		status = model.Snapshot().CloudStatus()
 	}
-	return "destroying"
+	if status.Value, status.Since = cmp.Or(status.Value, "available"), entry.Since; entry.Life != state.Alive {
+		status.Value = "destroying"
+	}
+	return status
 }
 
 func (c *call) controllerReport(params.None) (params.EngineReport, error) {

@@ -38,12 +38,17 @@ func (c *call) sight(all ...state.Books) sighting {
 	for _, b := range all {
 		s.asked = append(s.asked, b.Ledger())
 	}
-	ctx, cancel := context.WithTimeout(c.ctx, listTimeout)
-	defer cancel()
 	var err error
-	if s.listing, err = provider.List(ctx, c.Cloud, c.Controller.UUID); ctx.Err() != nil {
-		s.unchecked = "the cloud did not answer within " + listTimeout.String()
-	} else if err != nil {
+	s.listing, err = askCloud(c, func(ctx context.Context, reached provider.Provider) (harvest.Listing, error) {
+		ctx, cancel := context.WithTimeout(ctx, listTimeout)
+		defer cancel()
+		listing, err := provider.List(ctx, reached, c.Controller.UUID)
+		if ctx.Err() != nil {
+			return nil, errors.Errorf("the cloud did not answer within %v", listTimeout)
+		}
+		return listing, err
+	})
+	if err != nil {
 		s.unchecked = err.Error()
 	}
 	return s
@@ -87,11 +92,15 @@ func (c *call) listCloudResources(args params.CloudResourcesArgs) (result params
 	}
 	s := c.sight(all...)
 	result = params.CloudResources{Resources: []params.CloudResource{}, Unchecked: s.unchecked}
-	listed := map[string]bool{}
+	listed, adopted := map[string]bool{}, map[string]bool{}
 	for i, b := range all {
 		err := b.RehearseLedger(c.ctx, func(tx state.LedgerTx) {
 			s.reconcile(i, tx)
 			for _, r := range tx.Resources() {
+				if r.Existing && (r.State != harvest.InUse || strings.HasPrefix(r.InstanceID, state.ManualPrefix)) {
+					continue
+				}
+				adopted[r.InstanceID] = adopted[r.InstanceID] || r.Existing
 				if (uuid == "" || r.Model == uuid) && (r.InstanceID != "" || r.Open) && !listed[r.Key()] {
 					listed[r.Key()] = true
 					result.Resources = append(result.Resources, cloudResource(r))
@@ -102,6 +111,7 @@ func (c *call) listCloudResources(args params.CloudResourcesArgs) (result params
 			return result, err
 		}
 	}
+	result.Resources = slices.DeleteFunc(result.Resources, func(r params.CloudResource) bool { return adopted[r.ID] && r.State == string(harvest.Kept) })
 	slices.SortStableFunc(result.Resources, func(a, b params.CloudResource) int {
 		return cmp.Or(strings.Compare(a.Model, b.Model), names.Compare(a.Machine, b.Machine))
 	})
@@ -131,6 +141,11 @@ func (c *call) removeCloudResource(args params.RemoveCloudResourceArgs) (plan pa
 	}
 	s := c.sight(all...)
 	tags, live := s.listing[args.ID]
+	for _, b := range all {
+		if r, ok := b.Ledger().UserOf(args.ID); ok && r.Existing {
+			return plan, r.InUseError()
+		}
+	}
 	for i, b := range all {
 		var r state.Resource
 		err := b.ChangeLedger(c.ctx, func(tx state.LedgerTx) (err error) {
@@ -221,6 +236,9 @@ func (c *call) getLedger(params.None) (params.Ledger, error) {
 		return result, err
 	}
 	add := func(r state.Resource) {
+		if r.Existing {
+			return
+		}
 		result.Entries = append(result.Entries, params.LedgerEntry{
 			Model: r.Model, Token: r.Token, ID: r.InstanceID, State: r.State, KeepAsked: r.KeepAsked, Released: r.Released,
 		})

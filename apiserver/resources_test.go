@@ -70,7 +70,7 @@ func TestSettingTheModeNamesTheInstancesThatLackIt(t *testing.T) {
 		all := tx.Resources()
 		tx.Seen(all[0], tx.WantedMarks(all[0]))
 		tx.Failed(all[1], "503")
-		tx.SurveyFailed("503", false)
+		tx.SurveyFailed("503")
 		return nil
 	}))
 	if got := fmt.Sprint(<-answer); !strings.Contains(got, ": i-1 (503)") {

@@ -21,7 +21,9 @@ import (
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
 
+	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/daemonconf"
+	"github.com/reeve-project/reeve/internal/userdata"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/worker"
 )
@@ -30,8 +32,11 @@ import (
 type Config struct {
 	Controller daemonconf.Controller
 	Sources    *Sources
-	// Cloud is only ever asked for its list of instances.
-	Cloud provider.Provider
+	// OpenCloud serves to try a credential or an endpoint before it is stored.
+	OpenCloud func(cloud.Site, cloud.Credential) (provider.Provider, error)
+	// Agent says how to install a machine's, and Binary is the file that it fetches.
+	Agent  func(modelUUID, machine, nonce string) (userdata.Agent, error)
+	Binary string
 	// SpoolDir holds uploads while they are checked.
 	SpoolDir string
 	// Report describes the controller's workers.
@@ -62,7 +67,12 @@ func Start(cfg Config) (worker.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := tls.Listen("tcp", net.JoinHostPort(cfg.Controller.Address, strconv.Itoa(cfg.Controller.APIPort)), tlsConfig)
+	// A host of its own may be reached by any of its addresses.
+	var host string
+	if cfg.Controller.Cloud.Type == cloud.Local {
+		host = cfg.Controller.Address
+	}
+	listener, err := tls.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(cfg.Controller.APIPort)), tlsConfig)
 	if err != nil {
 		return nil, errors.Annotate(err, "cannot listen for API connections")
 	}

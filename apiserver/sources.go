@@ -10,6 +10,7 @@ import (
 	"github.com/reeve-project/reeve/internal/live"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/presence"
+	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/worker"
 )
@@ -24,7 +25,9 @@ type Sources struct {
 	Models     live.Table[Model]
 	Logs       live.Table[*state.Log]
 	Leases     live.Table[Leases]
-	Presence   presence.Registry
+	// Cloud is only ever asked questions.
+	Cloud    live.Table[provider.Provider]
+	Presence presence.Registry
 }
 
 // Model is what a model's writer offers.

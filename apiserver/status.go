@@ -1,6 +1,8 @@
 package apiserver
 
 import (
+	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/network"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/version"
 	"github.com/reeve-project/reeve/state"
@@ -29,7 +32,7 @@ func (c *call) fullStatus(args params.StatusArgs) (params.FullStatus, error) {
 	status := params.FullStatus{
 		Model: params.ModelStatus{
 			Name: entry.Name, Type: modelType, CloudTag: names.Cloud.Tag(cloud.Name), Region: cloud.Region, Version: version.Juju, SLA: slaLevel,
-			ModelStatus: params.DetailedStatus{Status: modelStatus(entry), Since: entry.Since},
+			ModelStatus: detailed(c.modelStatus(entry)),
 		},
 		Machines:            map[string]params.MachineStatus{},
 		Applications:        map[string]params.ApplicationStatus{},
@@ -87,7 +90,8 @@ func (v statusView) application(app state.Application) (params.ApplicationStatus
 	status := params.ApplicationStatus{
 		Charm: app.CharmURL, CharmVersion: meta.Version, Base: params.Base(app.Base), Life: unlessAlive(app.Life),
 		Relations: map[string][]string{}, Units: map[string]params.UnitStatus{}, SubordinateTo: []string{},
-		EndpointBindings: map[string]string{"": defaultSpace},
+		EndpointBindings: map[string]string{network.AllEndpoints: app.Bindings.SpaceOf(network.AllEndpoints)},
+		Exposed:          len(app.Exposed) > 0, ExposedEndpoints: exposedEndpoints(app),
 	}
 	whole, leader := v.matches(app.Name), v.model.Leadership(app.Name).Holder
 	var workloads []state.Status
@@ -98,15 +102,15 @@ func (v statusView) application(app state.Application) (params.ApplicationStatus
 			machine, _ := v.model.Machine(unit.Machine)
 			status.Units[unit.Name] = params.UnitStatus{
 				WorkloadStatus: detailed(workload), AgentStatus: ofAgent(v.model.AgentStatus(unit, v.agents), unit.Life),
-				Machine: unit.Machine, PublicAddress: machine.Address, Leader: unit.Name == leader, OpenedPorts: []string{},
+				Machine: unit.Machine, PublicAddress: cmp.Or(machine.PublicAddress, machine.Address), Leader: unit.Name == leader,
+				OpenedPorts: asText(unit.Ports.Ranges()),
 			}
 		}
 	}
 	status.Status = detailed(v.model.ApplicationStatus(app, workloads))
-	for _, endpoint := range meta.Endpoints {
-		if endpoint.Name != charm.InfoEndpoint || endpoint.Role != charm.Provider {
-			status.EndpointBindings[endpoint.Name] = defaultSpace
-		}
+	maps.Copy(status.EndpointBindings, v.model.BindingsOf(app))
+	if info, _ := meta.Endpoint(charm.InfoEndpoint); info.Role == charm.Provider {
+		delete(status.EndpointBindings, charm.InfoEndpoint)
 	}
 	for _, r := range v.model.RelationsOf(app.Name) {
 		own, _ := hook.RelationOf(app.Name, r.ID, r.Sides)
@@ -123,10 +127,11 @@ func (v statusView) machine(m state.Machine) params.MachineStatus {
 		ID: m.ID, AgentStatus: ofAgent(m.AgentStatus(v.agents), m.Life), InstanceStatus: detailed(v.model.InstanceStatus(m)),
 		ModificationStatus: params.DetailedStatus{Status: "idle", Since: m.Since},
 		InstanceID:         "pending", Hostname: m.Hostname, Base: params.Base(m.Base), Hardware: m.Hardware,
+		DisplayName: m.InstanceName, Constraints: m.Constraints.String(), NetworkInterfaces: networkInterfaces(m.Links),
 		Jobs: []string{"JobHostUnits"}, HasVote: m.IsController, WantsVote: m.IsController,
 	}
 	if m.InstanceID != "" {
-		status.InstanceID, status.DNSName, status.IPAddresses = m.InstanceID, m.Address, []string{m.Address}
+		status.InstanceID, status.DNSName, status.IPAddresses = m.InstanceID, cmp.Or(m.PublicAddress, m.Address), m.Addresses()
 	}
 	if m.IsController {
 		status.Jobs = []string{"JobManageModel"}

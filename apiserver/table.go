@@ -19,6 +19,11 @@ func methodTable() []method {
 		rpcMethod(params.ListCloudResources, superuser, onController, (*call).listCloudResources),
 		rpcMethod(params.RemoveCloudResource, superuser, onController, (*call).removeCloudResource),
 		rpcMethod(params.GetLedger, superuser, onController, (*call).getLedger),
+		rpcMethod(params.ListClouds, superuser, onController, (*call).listClouds),
+		rpcMethod(params.UpdateCloud, superuser, onController, (*call).updateCloud),
+		rpcMethod(params.UpdateCredentials, superuser, onController, (*call).updateCredentials),
+		rpcMethod(params.RevokeCredentials, superuser, onController, (*call).revokeCredentials),
+		rpcMethod(params.CredentialContents, superuser, onController, (*call).credentialContents),
 
 		rpcMethod(params.GetStatus, modelReader, onModel, (*call).fullStatus),
 		rpcMethod(params.Wait, modelReader, onModel, (*call).wait),
@@ -27,6 +32,11 @@ func methodTable() []method {
 		rpcMethod(params.MachineReport, modelReader, onModel, (*call).machineReport),
 		rpcMethod(params.AskWhy, modelReader, onModel, (*call).why),
 		rpcMethod(params.AwaitMarks, modelReader, onModel, (*call).awaitMarks),
+		rpcMethod(params.GetConstraints, modelReader, onModel, (*call).getConstraints),
+		rpcMethod(params.GetModelConstraints, modelReader, onModel, (*call).getModelConstraints),
+		rpcMethod(params.ListSubnets, modelReader, onModel, (*call).listSubnets),
+		rpcMethod(params.ListKeys, modelReader, onModel, (*call).listKeys),
+		rpcMethod(params.FindSSHTarget, modelReader, onModel, (*call).findSSHTarget),
 		rpcMethod(params.ModelSet, modelWriter, onModel, (*call).modelSet),
 		rpcMethod(params.ModelUnset, modelWriter, onModel, (*call).modelUnset),
 		rpcMethod(params.Deploy, modelWriter, onModel, (*call).deploy),
@@ -42,6 +52,14 @@ func methodTable() []method {
 		rpcMethod(params.DestroyMachines, modelWriter, onModel, (*call).destroyMachines),
 		rpcMethod(params.PlanRemoval, modelWriter, onModel, (*call).planRemoval),
 		rpcMethod(params.RetryProvisioning, modelWriter, onModel, (*call).retryProvisioning),
+		rpcMethod(params.SetConstraints, modelWriter, onModel, (*call).setConstraints),
+		rpcMethod(params.SetModelConstraints, modelWriter, onModel, (*call).setModelConstraints),
+		rpcMethod(params.Expose, modelWriter, onModel, (*call).expose),
+		rpcMethod(params.Unexpose, modelWriter, onModel, (*call).unexpose),
+		rpcMethod(params.AddKeys, modelWriter, onModel, (*call).addKeys),
+		rpcMethod(params.DeleteKeys, modelWriter, onModel, (*call).deleteKeys),
+		rpcMethod(params.EnlistMachine, modelWriter, onModel, (*call).enlistMachine),
+		rpcMethod(params.FindKeptInstance, superuser, onModel, (*call).findKeptInstance),
 
 		rpcMethod(params.Hello, machineAgent, onOwnMachine, (*call).hello),
 		rpcMethod(params.NextUpdate, machineAgent, onOwnMachine, (*call).nextUpdate),
@@ -65,6 +83,7 @@ func routeTable() []route {
 		{"GET /model/{uuid}/api", access{anyone, onConnection}, (*server).serveRPC},
 		{"GET /model/{uuid}/log", access{modelReader, onModel}, (*server).serveLog},
 		{"POST /model/{uuid}/charms", access{modelWriter, onModel}, (*server).serveUpload},
+		{"GET /model/{uuid}/agent-binary", access{newMachine, onModel}, (*server).serveBinary},
 	}
 }
 

@@ -9,9 +9,11 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/constraints"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/network"
 	"github.com/reeve-project/reeve/internal/replica"
 )
 
@@ -26,6 +28,11 @@ type Application struct {
 	Config map[string]string `json:"config,omitempty"`
 	// ConfigHash stands for the values that the charm sees.
 	ConfigHash string `json:"config-hash"`
+
+	Constraints constraints.Value `json:"constraints,omitempty"`
+	Bindings    network.Bindings  `json:"bindings,omitempty"`
+	// Exposed is by endpoint. That of network.AllEndpoints serves any that is not listed.
+	Exposed map[string]Exposure `json:"exposed,omitempty"`
 }
 
 func (a Application) key() string       { return "application/" + a.Name }
@@ -50,8 +57,10 @@ type Deployment struct {
 	ForceBase bool
 	Config    map[string]string
 	NumUnits  int
-	// Machines places the first units; the others get new machines.
-	Machines []string
+	// Placements is as for AddUnits.
+	Placements  []string
+	Constraints constraints.Value
+	Bindings    network.Bindings
 }
 
 // Deploy adds an application with its peer relations, units and machines.
@@ -63,11 +72,14 @@ func (tx ModelTx) Deploy(d Deployment) error {
 	if err != nil {
 		return err
 	}
-	app := Application{Name: cmp.Or(d.Name, c.Meta.Name), Lifecycle: Lifecycle{Life: Alive}, Since: tx.t.now, CharmURL: c.URL}
+	app := Application{Name: cmp.Or(d.Name, c.Meta.Name), Lifecycle: Lifecycle{Life: Alive}, Since: tx.t.now, CharmURL: c.URL, Constraints: d.Constraints}
 	if err := cmp.Or(checkSupported(c.Meta), tx.checkNewName(app.Name)); err != nil {
 		return err
 	}
 	if app.Base, err = tx.chooseBase(c.Meta, d); err != nil {
+		return err
+	}
+	if app.Bindings, err = tx.bind(c.Meta, d.Bindings); err != nil {
 		return err
 	}
 	if err := app.configure(c.Meta, d.Config, nil); err != nil {
@@ -80,8 +92,8 @@ func (tx ModelTx) Deploy(d Deployment) error {
 			tx.addRelation(hook.Side{Application: app.Name, Endpoint: endpoint})
 		}
 	}
-	if d.NumUnits != 0 || len(d.Machines) > 0 {
-		_, err = tx.AddUnits(app.Name, d.NumUnits, d.Machines)
+	if d.NumUnits != 0 || len(d.Placements) > 0 {
+		_, err = tx.AddUnits(app.Name, d.NumUnits, d.Placements)
 	}
 	return err
 }

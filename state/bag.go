@@ -10,6 +10,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/network"
 )
 
 // bag is one unit's or application's data in a relation. It stays until the
@@ -66,9 +67,11 @@ func (tx ModelTx) putBag(relation int, b hook.Bag) {
 // unit then finds it missing, and runs its broken hook.
 func (tx ModelTx) enterScope(id int, unit Unit) {
 	r, _ := tx.Relation(id)
-	if _, ok := hook.RelationOf(unit.Application(), id, r.Sides); ok {
+	if own, ok := hook.RelationOf(unit.Application(), id, r.Sides); ok {
+		app, _ := tx.Application(unit.Application())
 		machine, _ := tx.Machine(unit.Machine)
-		tx.putBag(id, hook.Bag{Owner: unit.Name, InScope: true, Version: tx.s.rev, Settings: hook.InitialSettings(machine.Address)})
+		address := network.AddressIn(app.Bindings.SpaceOf(own.Endpoint), machine.Address, machine.Links)
+		tx.putBag(id, hook.Bag{Owner: unit.Name, InScope: true, Version: tx.s.rev, Settings: hook.InitialSettings(address)})
 	}
 }
 

@@ -8,9 +8,12 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/cloud"
+	"github.com/reeve-project/reeve/internal/constraints"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/modelconfig"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/worker"
 )
 
@@ -37,11 +40,17 @@ func editController(t *txn) ControllerTx { return ControllerTx{Controller{t.snap
 type ControllerInfo struct {
 	UUID string `json:"uuid"`
 	// Dying is set once the controller takes no new models.
-	Dying         bool               `json:"dying,omitempty"`
-	ModelDefaults modelconfig.Config `json:"model-defaults,omitempty"`
+	Dying bool `json:"dying,omitempty"`
+	// Every model begins with these two.
+	ModelDefaults    modelconfig.Config `json:"model-defaults,omitempty"`
+	ModelConstraints constraints.Value  `json:"model-constraints,omitempty"`
+	// Cloud is where all its models are. Credential is its own, and each model's
+	// unless another is named.
+	Cloud      cloud.Site   `json:"cloud,omitzero"`
+	Credential CredentialID `json:"credential,omitzero"`
 }
 
-func (ControllerInfo) key() string { return "controller" }
+func (ControllerInfo) key() string { return string(TheController) }
 
 // User is someone who may log in.
 type User struct {
@@ -61,9 +70,11 @@ type ModelEntry struct {
 	// Controller is its controller's UUID.
 	Controller string `json:"controller"`
 	Lifecycle
-	Since time.Time `json:"since"`
-	// Config is what the model's scope starts with.
-	Config modelconfig.Config `json:"config,omitempty"`
+	Since      time.Time    `json:"since"`
+	Credential CredentialID `json:"credential,omitzero"`
+	// These two are what the model's scope starts with.
+	Config      modelconfig.Config `json:"config,omitempty"`
+	Constraints constraints.Value  `json:"constraints,omitempty"`
 	// Host is set for the controller's own model: it is that model's machine 0.
 	Host *Host `json:"host,omitempty"`
 }
@@ -81,8 +92,10 @@ func (m ModelEntry) Gone() bool { return m.Life == Dead && m.Host == nil }
 // Host is the instance that runs the controller.
 type Host struct {
 	Instance
-	Token string `json:"token"`
-	Base  string `json:"base"`
+	Token       string            `json:"token"`
+	Base        string            `json:"base"`
+	Constraints constraints.Value `json:"constraints,omitempty"`
+	HostKeys    []string          `json:"host-keys,omitempty"`
 }
 
 // Seed is what a new controller's scope starts with.
@@ -94,6 +107,11 @@ type Seed struct {
 
 	AdminPasswordHash string
 	ModelDefaults     modelconfig.Config
+	ModelConstraints  constraints.Value
+	Cloud             cloud.Site
+	// Credential, if there is one, is the admin's, and is sealed in Box.
+	Credential cloud.Credential
+	Box        secret.Box
 	// The rest describe the controller's own model.
 	ModelUUID   string
 	ModelConfig modelconfig.Config
@@ -111,8 +129,15 @@ func OpenController(ctx context.Context, lease *Lease, seed Seed) (worker.Worker
 		} else if seed.Spent {
 			return errors.New("the controller's records are missing from its database; put the database's files back, or run `reeve kill-controller`")
 		}
-		tx.t.put(ControllerInfo{UUID: seed.UUID, ModelDefaults: seed.ModelDefaults})
 		tx.t.put(User{Name: AdminUser, PasswordHash: seed.AdminPasswordHash, Superuser: true})
+		info := ControllerInfo{UUID: seed.UUID, ModelDefaults: seed.ModelDefaults, ModelConstraints: seed.ModelConstraints, Cloud: seed.Cloud}
+		if seed.Credential.AuthType != "" {
+			info.Credential = CredentialID{AdminUser, seed.Credential.Name}
+			if err := tx.SetCredential(seed.Box, AdminUser, seed.Credential); err != nil {
+				return err
+			}
+		}
+		tx.t.put(info)
 		entry, err := tx.AddModel(seed.ModelUUID, controllerModel, AdminUser, seed.ModelConfig)
 		entry.Host = &seed.Host
 		tx.t.put(entry)
@@ -143,7 +168,10 @@ func (c Controller) Models() []ModelEntry { return list[ModelEntry](c.s, "model-
 
 // AddModel lists a new model.
 func (tx ControllerTx) AddModel(uuid, name, owner string, settings map[string]string) (ModelEntry, error) {
-	entry := ModelEntry{UUID: uuid, Name: name, Owner: owner, Controller: tx.Info().UUID, Lifecycle: Lifecycle{Life: Alive}, Since: tx.t.now}
+	entry := ModelEntry{
+		UUID: uuid, Name: name, Owner: owner, Controller: tx.Info().UUID, Lifecycle: Lifecycle{Life: Alive}, Since: tx.t.now,
+		Credential: tx.Info().Credential, Constraints: tx.Info().ModelConstraints,
+	}
 	if tx.Info().Dying {
 		return entry, fault.New(errors.NotValid, "cannot add a model: the controller is being destroyed")
 	}

@@ -29,7 +29,7 @@ func (l Ledger) tags(r Resource) harvest.Tags {
 func (l Ledger) decide(r Resource, live harvest.Tags, unwanted bool) harvest.Verdict {
 	return harvest.Decide(harvest.Case{
 		Controller: l.Controller(), Model: r.Model, Token: r.Token, State: r.State, Mode: l.mode(r), Live: &live,
-		Unwanted: unwanted, KeepAsked: r.KeepAsked, Released: r.Released,
+		Unwanted: unwanted, KeepAsked: r.KeepAsked, Existing: r.Existing, Released: r.Released,
 	})
 }
 
@@ -84,6 +84,8 @@ func (l Ledger) Chore(r Resource) Chore {
 	switch {
 	case r.Open:
 		return ToEnd
+	case r.Existing && (r.State != harvest.Kept || r.Marks.Kept):
+		return NoChore // Its one chore is to see its agent off.
 	case r.InstanceID == "":
 		return NoChore // A survey will find it, if there is anything to find.
 	case r.State == harvest.Doomed:
@@ -201,7 +203,7 @@ func (tx LedgerTx) Release(id string) (Resource, error) {
 	var chosen Resource
 	for r := range scan[Resource](tx.s, string(Resources), "") {
 		// Of the entries that have had the id, the one that has it now.
-		if r.InstanceID == id && (chosen.InstanceID == "" || chosen.Missing && (!r.Missing || chosen.State == harvest.InUse)) {
+		if r.InstanceID == id && !r.Existing && (chosen.InstanceID == "" || chosen.Missing && (!r.Missing || chosen.State == harvest.InUse)) {
 			chosen = r
 		}
 	}

@@ -38,7 +38,10 @@ func (f *Feed) Next(m Model) (replica.Update, []Topic, error) {
 		Bags:         map[int][]hook.Bag{},
 	}}
 	if info := m.Info(); d.changed(machine, info) {
-		d.Machine = &replica.Machine{Address: machine.Address, Boot: machine.Boot, ModelName: info.Name, ModelConfig: info.Config.ForAgents()}
+		d.Machine = &replica.Machine{
+			Address: machine.Address, PublicAddress: machine.PublicAddress, Links: machine.Links, Boot: machine.Boot,
+			ModelName: info.Name, ModelConfig: info.Config.ForAgents(),
+		}
 	}
 	units, apps, relations := map[string]bool{}, map[string]bool{}, map[int]bool{}
 	for _, unit := range m.UnitsOn(f.machine) {
@@ -94,7 +97,7 @@ func (d *delta) changed(records ...record) bool {
 
 func (d *delta) addUnit(unit Unit) {
 	if p := d.m.progress(unit.Name); d.changed(unit, p) {
-		d.Units[unit.Name] = &replica.Unit{Dying: unit.Life != Alive, Resolution: unit.Resolution, Seq: p.Seq}
+		d.Units[unit.Name] = &replica.Unit{Dying: unit.Life != Alive, Resolution: unit.Resolution, Ports: unit.Ports, Seq: p.Seq}
 	}
 }
 
@@ -104,7 +107,7 @@ func (d *delta) addApplication(name string) {
 		c := d.m.CharmOf(app)
 		d.Applications[name] = &replica.Application{
 			Charm:   replica.Charm{URL: c.URL, Revision: c.Revision, SHA256: c.SHA256, Size: c.Size},
-			Options: c.Meta.Options, Config: app.values(c.Meta), ConfigHash: app.ConfigHash,
+			Options: c.Meta.Options, Config: app.values(c.Meta), ConfigHash: app.ConfigHash, Bindings: d.m.BindingsOf(app),
 		}
 	}
 	if l := d.m.Leadership(name); d.changed(l) {

@@ -55,6 +55,6 @@ func (tx ControllerTx) ModelClosed(model Model) {
 		tx.t.put(r)
 	}
 	if model.Ledger().Survey().Due {
-		editLedger(tx.t).wantSurvey()
+		editLedger(tx.t).WantSurvey()
 	}
 }

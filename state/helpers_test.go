@@ -49,7 +49,7 @@ func isKind(t *testing.T, err, kind error) {
 
 func errOf[T any](_ T, err error) error { return err }
 
-func addMachine(tx tx) error { return errOf(tx.AddMachine(state.Machine{}.Base)) }
+func addMachine(tx tx) error { return errOf(tx.AddMachine(state.NewMachine{})) }
 
 // related returns a settled model: web/0 and web/1 on machines 0 and 1, db/0
 // and db/1 on 2 and 3. Relation 0 is db's peers, and 1 joins the two. Each

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/reeve-project/reeve/internal/harvest"
@@ -21,6 +22,8 @@ type Resource struct {
 	// Found is set if a survey made the entry, and not a start.
 	Found        bool `json:"found,omitempty"`
 	IsController bool `json:"is-controller,omitempty"`
+	// Existing is as in harvest.Case. The cloud is never called about such an entry.
+	Existing bool `json:"existing,omitempty"`
 
 	State  harvest.State `json:"state"`
 	Reason string        `json:"reason,omitempty"`
@@ -47,6 +50,8 @@ type Resource struct {
 	// These let the agent of a removed machine be told so.
 	KeyHash   string `json:"key-hash,omitempty"`
 	NonceHash string `json:"nonce-hash,omitempty"`
+	// HostKeys, one to a line, let it be adopted safely.
+	HostKeys string `json:"host-keys,omitempty"`
 }
 
 // Key is unique to the entry.
@@ -125,6 +130,20 @@ func (l Ledger) covers(model string) bool {
 	}
 	entry, err := Controller(l).Model(model)
 	return model != "" && (err != nil || entry.Life == Dead)
+}
+
+// Needs reports whether something that was made for a start, or with no token for
+// a whole model, must stay although no instance is using it.
+func (l Ledger) Needs(model, token string) bool {
+	busy := func(r Resource) bool { return r.Open || r.State == harvest.InUse }
+	if !l.covers(model) {
+		return true
+	} else if token != "" {
+		r, _ := l.Resource(Resource{Model: model, Token: token})
+		return busy(r)
+	}
+	info, _ := l.model()
+	return info.Life == Alive || slices.ContainsFunc(list[Resource](l.s, resourcesOf(model)), busy)
 }
 
 // Resources lists the entries.

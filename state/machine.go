@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,9 +10,11 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/constraints"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/network"
 	"github.com/reeve-project/reeve/internal/secret"
 )
 
@@ -21,13 +24,16 @@ type Machine struct {
 	Lifecycle
 	Since time.Time  `json:"since"`
 	Base  charm.Base `json:"base"`
+	// These two are what the cloud is asked for.
+	Constraints constraints.Value `json:"constraints,omitempty"`
+	Placement   string            `json:"placement,omitempty"`
 	// IsController marks the machine that runs the controller, and no agent.
 	IsController bool `json:"is-controller,omitempty"`
 
 	// Token names the ledger entry of the machine's instance, or of the attempt
 	// under way to start one.
 	Token string `json:"token,omitempty"`
-	// Began is when that attempt did.
+	// Began is when that attempt did or, once its instance is deployed, when that was.
 	Began time.Time `json:"began,omitzero"`
 	Instance
 	// Attempts counts the starts that failed, and Trouble is the latest one's
@@ -35,13 +41,16 @@ type Machine struct {
 	Attempts int    `json:"attempts,omitempty"`
 	Trouble  string `json:"trouble,omitempty"`
 	GaveUp   bool   `json:"gave-up,omitempty"`
+	// FailedOn holds the ids of the instances that did not deploy.
+	FailedOn []string `json:"failed-on,omitempty"`
 
 	// NonceHash lets the agent of this one attempt enrol. KeyHash replaces it.
 	NonceHash string `json:"nonce-hash,omitempty"`
 	KeyHash   string `json:"key-hash,omitempty"`
 	// The agent reports these as it connects.
-	Hostname string `json:"hostname,omitempty"`
-	Boot     string `json:"boot,omitempty"`
+	Hostname string   `json:"hostname,omitempty"`
+	Boot     string   `json:"boot,omitempty"`
+	HostKeys []string `json:"host-keys,omitempty"`
 }
 
 // Instance is what the cloud said of a machine's instance.
@@ -49,6 +58,25 @@ type Instance struct {
 	InstanceID string `json:"instance-id,omitempty"`
 	Address    string `json:"address,omitempty"`
 	Hardware   string `json:"hardware,omitempty"`
+	// These are as in provider.Instance. Zone is the intended one during a start.
+	InstanceName  string         `json:"instance-name,omitempty"`
+	PublicAddress string         `json:"public-address,omitempty"`
+	Links         []network.Link `json:"links,omitempty"`
+	Zone          string         `json:"zone,omitempty"`
+	// Deploying means that the cloud is still installing it, and Progress how far it is.
+	Deploying bool   `json:"deploying,omitempty"`
+	Progress  string `json:"progress,omitempty"`
+}
+
+// Addresses lists the instance's, with the one for outsiders first.
+func (i Instance) Addresses() []string {
+	all := []string{i.PublicAddress, i.Address}
+	for _, link := range i.Links {
+		if address := link.Address.Addr().String(); !slices.Contains(all, address) {
+			all = append(all, address)
+		}
+	}
+	return slices.DeleteFunc(all, func(address string) bool { return address == "" })
 }
 
 func (m Machine) key() string { return string(Machines) + m.ID }
@@ -57,6 +85,8 @@ func (m Machine) indexes() []string {
 	switch {
 	case m.unstarted():
 		return []string{fmt.Sprintf("%s%10s", UnstartedMachines, m.ID)}
+	case m.deploying():
+		return []string{string(DeployingMachines) + m.ID}
 	case m.awaited():
 		return []string{awaitedMachines + m.ID}
 	}
@@ -66,7 +96,7 @@ func (m Machine) indexes() []string {
 const awaitedMachines = "awaited/"
 
 func (m Machine) awaited() bool {
-	return m.Life == Alive && m.InstanceID != "" && !m.Enrolled() && !m.GaveUp && !m.IsController
+	return m.Life == Alive && m.InstanceID != "" && !m.Deploying && !m.Enrolled() && !m.GaveUp && !m.IsController
 }
 
 func (m Machine) unstarted() bool { return m.Life == Alive && m.Token == "" && !m.GaveUp }
@@ -88,17 +118,29 @@ func (m Model) Machines() []Machine {
 	return slices.SortedFunc(scan[Machine](m.s, string(Machines), ""), func(a, b Machine) int { return names.Compare(a.ID, b.ID) })
 }
 
-// AddMachine adds a machine, by default with the model's base, and returns its number.
-func (tx ModelTx) AddMachine(base charm.Base) (string, error) {
+// NewMachine asks for a machine. Its base and constraints default to the model's.
+type NewMachine struct {
+	Base        charm.Base
+	Constraints constraints.Value
+	Placement   string
+}
+
+// AddMachine adds a machine, and returns its number.
+func (tx ModelTx) AddMachine(n NewMachine) (string, error) {
+	m, err := tx.addMachine(cmp.Or(n.Base, tx.defaultBase()), n.Constraints.Over(tx.Info().Constraints), n.Placement)
+	return m.ID, err
+}
+
+func (tx ModelTx) addMachine(base charm.Base, wanted constraints.Value, placement string) (Machine, error) {
 	if err := tx.mustLive(); err != nil {
-		return "", err
-	}
-	if base == (charm.Base{}) {
-		base = tx.defaultBase()
+		return Machine{}, err
 	}
 	m := tx.newMachine(base)
+	if m.Placement = placement; len(wanted) > 0 {
+		m.Constraints = wanted
+	}
 	tx.t.put(m)
-	return m.ID, nil
+	return m, nil
 }
 
 func (tx ModelTx) newMachine(base charm.Base) Machine {
@@ -109,6 +151,7 @@ func (tx ModelTx) addControllerMachine(host Host) {
 	base, _ := charm.ParseBase(host.Base) // A host need not say what it runs.
 	m := tx.newMachine(base)
 	m.IsController, m.Token, m.Instance = true, host.Token, host.Instance
+	m.Constraints, m.HostKeys = host.Constraints, host.HostKeys
 	tx.t.put(m)
 	tx.t.put(tx.newResource(m))
 }
@@ -125,8 +168,9 @@ func (tx ModelTx) Enrol(id, nonce, key string) error {
 		return nil
 	case !secret.Matches(m.NonceHash, nonce) || len(key) < len(secret.New()):
 		return errors.Unauthorized
-	case m.InstanceID == "":
-		// Until the start is recorded, a crash would abandon this instance.
+	case m.InstanceID == "" || m.Deploying:
+		// Until the start is recorded, a crash would abandon this instance, and no
+		// hook could be told its address.
 		return fault.New(fault.TryAgain, "the start of machine %s is not recorded yet", id)
 	}
 	m.NonceHash, m.KeyHash, m.Since = "", secret.Hash(key), tx.t.now
@@ -136,10 +180,11 @@ func (tx ModelTx) Enrol(id, nonce, key string) error {
 }
 
 // Greet records what a machine's agent says as it connects.
-func (tx ModelTx) Greet(id, hostname, boot string) error {
+func (tx ModelTx) Greet(id, hostname, boot string, hostKeys ...string) error {
 	m, err := tx.Machine(id)
-	if hostname, boot = clip(hostname, 255), clip(boot, 255); err == nil && (m.Hostname != hostname || m.Boot != boot) {
-		m.Hostname, m.Boot = hostname, boot
+	hostname, boot = clip(hostname, 255), clip(boot, 255)
+	if err == nil && (m.Hostname != hostname || m.Boot != boot || !slices.Equal(m.HostKeys, hostKeys)) {
+		m.Hostname, m.Boot, m.HostKeys = hostname, boot, hostKeys
 		tx.t.put(m)
 	}
 	return err

@@ -2,7 +2,9 @@ package state
 
 import (
 	"context"
+	"slices"
 
+	"github.com/reeve-project/reeve/internal/constraints"
 	"github.com/reeve-project/reeve/internal/modelconfig"
 	"github.com/reeve-project/reeve/worker"
 )
@@ -33,7 +35,8 @@ type ModelInfo struct {
 	// Controller is its controller's UUID.
 	Controller string `json:"controller"`
 	Lifecycle
-	Config modelconfig.Config `json:"config,omitempty"`
+	Config      modelconfig.Config `json:"config,omitempty"`
+	Constraints constraints.Value  `json:"constraints,omitempty"`
 }
 
 func (ModelInfo) key() string { return string(TheModel) }
@@ -49,7 +52,7 @@ func OpenModel(ctx context.Context, lease *Lease, entry ModelEntry) (worker.Work
 		if tx.Info().UUID == "" {
 			tx.t.put(ModelInfo{
 				UUID: entry.UUID, Name: entry.Name, Owner: entry.Owner, Controller: entry.Controller,
-				Lifecycle: Lifecycle{Life: Alive}, Config: entry.Config,
+				Lifecycle: Lifecycle{Life: Alive}, Config: entry.Config, Constraints: entry.Constraints,
 			})
 			if entry.Host != nil {
 				tx.addControllerMachine(*entry.Host)
@@ -68,13 +71,16 @@ func (m Model) Info() ModelInfo {
 // Configure sets some of the model's settings, and resets others.
 func (tx ModelTx) Configure(set map[string]string, unset ...string) (err error) {
 	info := tx.Info()
-	mode := info.Config.HarvestMode()
+	old := info.Config
 	if info.Config, err = info.Config.With(set, unset...); err != nil {
 		return err
 	}
 	tx.t.put(info)
-	if info.Config.HarvestMode() != mode {
-		tx.EditLedger().wantSurvey()
+	if info.Config.HarvestMode() != old.HarvestMode() {
+		tx.EditLedger().WantSurvey()
+	}
+	if info.Config.FirewallMode() != old.FirewallMode() || !slices.Equal(info.Config.SSHAllow(), old.SSHAllow()) {
+		tx.wantFirewall()
 	}
 	return nil
 }

@@ -170,7 +170,7 @@ func (r Resource) Fate() Step {
 func steps(resources []Resource) []Step {
 	var all []Step
 	for _, r := range resources {
-		if r.InstanceID != "" || r.Open {
+		if (r.InstanceID != "" || r.Open) && (!r.Existing || !r.Marks.Kept) {
 			all = append(all, r.Fate())
 		}
 	}

@@ -70,7 +70,7 @@ func (m Model) agentRemedy(machine Machine) string {
 func (m Model) cloudRemedy(force string) string {
 	remedy := "Reeve keeps trying"
 	if m.Ledger().Survey().Rejected {
-		remedy = "Reeve goes on once the cloud accepts the credential"
+		remedy = "replace the credential with `reeve update-credential CLOUD NAME --file FILE`"
 	}
 	if force != "" {
 		remedy += "; to go on without the cloud, run " + force
@@ -85,6 +85,8 @@ func (m Model) choreBusy(entity, instance string, r Resource, force string) Busy
 	switch {
 	case r.Open:
 		doing = "ending the start of " + instance
+	case r.Existing:
+		return Busy{Entity: entity, Reason: "uninstalling its agent"}
 	case r.State == harvest.Doomed:
 		verb, doing = "destroy "+instance, "destroying "+instance
 	case r.State == harvest.Kept:
@@ -116,7 +118,7 @@ func (m Model) cloudBusy() []Busy {
 	case survey.Rejected:
 		busy = append(busy, Busy{Entity: "the cloud", Reason: survey.Trouble, Remedy: m.cloudRemedy(force)})
 	case survey.Trouble != "":
-		busy = append(busy, Busy{Entity: "the cloud", Reason: "cannot list instances: " + survey.Trouble, Remedy: m.cloudRemedy(force)})
+		busy = append(busy, Busy{Entity: "the cloud", Reason: survey.Trouble, Remedy: m.cloudRemedy(force)})
 	case survey.Due:
 		busy = append(busy, Busy{Entity: "the cloud", Reason: "listing instances"})
 	}

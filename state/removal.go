@@ -1,6 +1,7 @@
 package state
 
 import (
+	"strings"
 	"time"
 
 	"github.com/juju/errors"
@@ -44,7 +45,9 @@ func (m Model) unitOverdue(unit Unit, now time.Time) bool {
 }
 
 func (tx ModelTx) removeUnit(unit Unit) {
-	tx.t.remove(unit.key())
+	if tx.t.remove(unit.key()); len(unit.Ports) > 0 {
+		tx.portsChanged(unit)
+	}
 	tx.t.remove(progress{Unit: unit.Name}.key())
 	tx.t.remove(statusRecord{Entity: unit.Name}.key())
 	for _, r := range tx.RelationsOf(unit.Application()) {
@@ -166,7 +169,8 @@ func (tx ModelTx) retire(machine Machine) {
 	if machine.Life != Dead {
 		machine.Life, machine.Since = Dead, tx.t.now
 		r.KeyHash, r.NonceHash, machine.NonceHash = machine.KeyHash, machine.NonceHash, ""
-		ledger.wantSurvey()
+		r.HostKeys = strings.Join(machine.HostKeys, "\n")
+		ledger.WantSurvey()
 	}
 	if tx.t.put(machine); !started || !machine.ForceAt.IsZero() {
 		tx.t.remove(machine.key())
@@ -207,7 +211,7 @@ func (tx ModelTx) Destroy(entry ModelEntry) {
 	info := tx.Info()
 	info.destroy(entry.ForceAt)
 	tx.t.put(info)
-	tx.EditLedger().wantSurvey()
+	tx.EditLedger().WantSurvey()
 	for _, app := range tx.Applications() {
 		tx.destroyApplication(app, info.ForceAt)
 	}

@@ -62,10 +62,10 @@ func TestBadRequestsAreRefusedInOneLineAndChangeNothing(t *testing.T) {
 		{"subordinate", errors.NotSupported, deploy(state.Deployment{}, func(m *charm.Meta) { m.Subordinate = true })},
 		{"storage", errors.NotSupported, deploy(state.Deployment{}, func(m *charm.Meta) { m.RequiredStorage = []string{"data"} })},
 		{"does not list base", fault.IncompatibleBase, deploy(state.Deployment{Base: focal}, func(m *charm.Meta) { m.Bases = []charm.Base{{Name: "centos", Channel: "7"}} })},
-		{"machine 0 runs", fault.IncompatibleBase, deploy(state.Deployment{Base: focal, NumUnits: 1, Machines: []string{"0"}}, asIs)},
-		{`machine "9" not found`, errors.NotFound, deploy(state.Deployment{NumUnits: 2, Machines: []string{"0", "9"}}, asIs)},
+		{"machine 0 runs", fault.IncompatibleBase, deploy(state.Deployment{Base: focal, NumUnits: 1, Placements: []string{"0"}}, asIs)},
+		{`machine "9" not found`, errors.NotFound, deploy(state.Deployment{NumUnits: 2, Placements: []string{"0", "9"}}, asIs)},
 		{"cannot add -1 units", errors.NotValid, deploy(state.Deployment{NumUnits: -1}, asIs)},
-		{"2 machines were named", errors.NotValid, deploy(state.Deployment{NumUnits: 1, Machines: []string{"0", "1"}}, asIs)},
+		{"2 machines were named", errors.NotValid, deploy(state.Deployment{NumUnits: 1, Placements: []string{"0", "1"}}, asIs)},
 		{"is being removed", errors.NotValid, then(removeDB, func(tx tx) error { return errOf(tx.AddUnits("db", 1, nil)) })},
 
 		{"unknown option", errors.NotValid, configure("nope", "1")},

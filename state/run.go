@@ -79,6 +79,11 @@ func (tx ModelTx) CommitRun(name string, result hook.Result) error {
 			return err
 		}
 	}
+	if result.Ports != nil {
+		if err := tx.setPorts(name, *result.Ports); err != nil {
+			return err
+		}
+	}
 	switch result.Hook.Kind {
 	case hook.RelationBroken:
 		tx.leaveScope(result.Hook.Relation.ID, name)

@@ -30,7 +30,7 @@ func promptly(t *testing.T) context.Context {
 }
 
 func addMachineOnce(ctx context.Context, scope *state.ModelScope, key string) (string, error) {
-	return state.Once(ctx, scope, key, func(tx tx) (string, error) { return tx.AddMachine(state.Machine{}.Base) })
+	return state.Once(ctx, scope, key, func(tx tx) (string, error) { return tx.AddMachine(state.NewMachine{}) })
 }
 
 func TestAllThatWasAcknowledgedSurvivesAReload(t *testing.T) {

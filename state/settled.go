@@ -69,6 +69,9 @@ func (m Model) Unsettled(goal Goal, agents Agents) []Busy {
 			note(b)
 		}
 	}
+	if m.Firewall().Due {
+		note(m.firewallBusy())
+	}
 	return busy
 }
 
@@ -83,10 +86,12 @@ func (m Model) machineBusy(machine Machine, agents Agents) Busy {
 		if machine.InstanceID != "" {
 			b.Reason = machine.Trouble
 		}
-		b.Remedy = "mend the cause, then run " + m.command("retry-provisioning %s", machine.ID)
+		if b.Remedy = "mend the cause, then run " + m.command("retry-provisioning %s", machine.ID); r.Existing {
+			b.Remedy = m.agentRemedy(machine)
+		}
 	case machine.InstanceID == "" && survey.Rejected:
 		b.Reason, b.Remedy = survey.Trouble, m.cloudRemedy("")
-	case machine.Trouble != "":
+	case machine.Trouble != "" || machine.Deploying:
 		b.Reason = m.InstanceStatus(machine).Message
 	case machine.InstanceID == "":
 		b.Reason = "waiting for an instance"

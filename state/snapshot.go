@@ -35,6 +35,10 @@ func decodeRecord(key string, data []byte) (record, error) {
 		return decodeAs[Charm](data)
 	case "controller":
 		return decodeAs[ControllerInfo](data)
+	case "credential":
+		return decodeAs[Credential](data)
+	case "firewall":
+		return decodeAs[Firewall](data)
 	case "leadership":
 		return decodeAs[Leadership](data)
 	case "ledger":

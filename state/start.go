@@ -56,7 +56,11 @@ func (tx LedgerTx) FinishStart(tags harvest.Tags, instance Instance) {
 	r.InstanceID = instance.InstanceID
 	if r.State == harvest.Starting {
 		r.State = harvest.InUse
-		m.Instance, m.Trouble, m.Since = instance, "", tx.t.now
+		m.Instance, m.Since = instance, tx.t.now
+		// Why the last instance failed is worth showing until this one runs.
+		if !m.Deploying || len(m.FailedOn) == 0 {
+			m.Trouble = ""
+		}
 		tx.t.put(m)
 	}
 	tx.update(r)
@@ -82,7 +86,7 @@ func (tx LedgerTx) AbandonStart(tags harvest.Tags, f Failure) {
 		return
 	}
 	if r.State == harvest.Starting {
-		m.Token, m.NonceHash = "", ""
+		m.dropInstance()
 		if f.Cause != "" {
 			m.Trouble, m.Since = clip(f.Cause, maxMessageSize), tx.t.now
 			if !f.Blameless {
@@ -96,8 +100,10 @@ func (tx LedgerTx) AbandonStart(tags harvest.Tags, f Failure) {
 		r.SweepUntil = tx.t.now.Add(lateLanding)
 	}
 	tx.update(tx.discard(r))
-	tx.wantSurvey()
+	tx.WantSurvey()
 }
+
+func (m *Machine) dropInstance() { m.Token, m.NonceHash, m.Instance = "", "", Instance{} }
 
 func (tx LedgerTx) endStart(tags harvest.Tags) (Resource, Machine, bool) {
 	r, _ := tx.Resource(Resource{Model: tags.Model, Token: tags.Token})
@@ -137,14 +143,18 @@ func (tx ModelTx) RetryProvisioning(id string) error {
 	if !m.StartFailed() {
 		return fault.New(errors.NotValid, "machine %s has no failed start to retry; see what it waits for with `reeve why %[1]s`", id)
 	}
-	if r, ok := tx.ResourceOf(m); ok && m.GaveUp {
+	if r, ok := tx.ResourceOf(m); r.Existing {
+		return fault.New(errors.NotValid, "machine %s is a host that Reeve did not start; remove the machine, and add the host again", id)
+	} else if ok && m.GaveUp {
 		tx.EditLedger().update(tx.discardInstance(m, r))
-		m.Token, m.NonceHash, m.Instance = "", "", Instance{}
+		m.dropInstance()
 	}
-	m.Attempts, m.Trouble, m.GaveUp, m.Since = 0, "", false, tx.t.now
+	m.Attempts, m.FailedOn, m.Trouble, m.GaveUp, m.Since = 0, nil, "", false, tx.t.now
 	tx.t.put(m)
 	return nil
 }
 
 // StartFailed reports whether the machine has no instance because a start failed.
-func (m Machine) StartFailed() bool { return m.Life == Alive && m.Trouble != "" }
+func (m Machine) StartFailed() bool {
+	return m.Life == Alive && m.Trouble != "" && (m.GaveUp || !m.Deploying)
+}

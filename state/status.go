@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -172,6 +173,16 @@ func (m Machine) AgentStatus(agents Agents) Status {
 	return Status{"down", "agent is not communicating with the server", m.Since}
 }
 
+// CloudStatus says how the model stands with its cloud. Its Value is empty unless
+// all cloud work is paused.
+func (m Model) CloudStatus() Status {
+	survey := m.Ledger().Survey()
+	if survey.Rejected {
+		return Status{Value: "suspended", Message: survey.Trouble}
+	}
+	return Status{Message: cmp.Or(survey.Trouble, m.Firewall().Trouble)}
+}
+
 // InstanceStatus says how a machine stands with the cloud.
 func (m Model) InstanceStatus(machine Machine) Status {
 	s := Status{Value: "allocating", Since: machine.Since}
@@ -183,6 +194,10 @@ func (m Model) InstanceStatus(machine Machine) Status {
 		s.Value, s.Message = "missing", fmt.Sprintf("instance %s is no longer in the cloud, or has lost its tags", r.InstanceID)
 	case machine.Life == Dead:
 		s.Value, s.Message = "stopping", m.choreBusy("", "its instance", r, "").Reason
+	case machine.Deploying && machine.Trouble != "":
+		s.Message = fmt.Sprintf("%s (before that, %s)", machine.Progress, machine.Trouble)
+	case machine.Deploying:
+		s.Message = machine.Progress
 	case machine.InstanceID != "":
 		s.Value = "running"
 	case survey.Rejected:

@@ -8,7 +8,7 @@ import (
 type Survey struct {
 	// Due means that something has happened which calls for a new list.
 	Due bool `json:"due,omitempty"`
-	// Trouble is why the list cannot be had.
+	// Trouble is why the list cannot be had, or what it showed cannot be tidied.
 	Trouble string `json:"trouble,omitempty"`
 	// Rejected means that the cloud rejects the credential. All other cloud work
 	// waits until it has given a list again.
@@ -23,17 +23,23 @@ func (l Ledger) Survey() Survey {
 	return s
 }
 
-// wantSurvey stores the record even if it is unchanged: its new revision shows
-// that a list which was asked for earlier will not do.
-func (tx LedgerTx) wantSurvey() {
+// WantSurvey calls for a new list. It stores the record even if that is unchanged:
+// its new revision shows that a list which was asked for earlier will not do.
+func (tx LedgerTx) WantSurvey() {
 	s := tx.Survey()
 	s.Due = true
 	tx.t.put(s)
 }
 
-// SurveyFailed records why the cloud gave no list, or that it rejected the
-// credential in any call.
-func (tx LedgerTx) SurveyFailed(cause string, rejected bool) {
+// SurveyFailed records why a survey was not finished.
+func (tx LedgerTx) SurveyFailed(cause string) { tx.surveyFailed(cause, false) }
+
+// CredentialRejected records that the cloud has said so, in any call.
+func (tx LedgerTx) CredentialRejected(cause string) {
+	tx.surveyFailed("waiting for a valid credential: "+cause, true)
+}
+
+func (tx LedgerTx) surveyFailed(cause string, rejected bool) {
 	if s := (Survey{Due: true, Trouble: clip(cause, maxMessageSize), Rejected: rejected}); s != tx.Survey() {
 		tx.t.put(s)
 	}
@@ -54,7 +60,7 @@ func (tx LedgerTx) Reconcile(asked Ledger, listing harvest.Listing) {
 	for _, r := range tx.Resources() {
 		tags, listed := listing[r.InstanceID]
 		switch {
-		case r.Open || !unchanged(r):
+		case r.Open || r.Existing || !unchanged(r):
 		case r.InstanceID == "":
 			if !tx.t.now.Before(r.SweepUntil) {
 				tx.forget(r)

@@ -10,6 +10,7 @@ import (
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/network"
 )
 
 // maxUnitsAtOnce bounds the units that one request adds.
@@ -22,7 +23,8 @@ type Unit struct {
 	Lifecycle
 	Machine string `json:"machine"`
 	// Resolution stands until a run has answered it, or the error has gone.
-	Resolution hook.Resolution `json:"resolution,omitempty"`
+	Resolution hook.Resolution   `json:"resolution,omitempty"`
+	Ports      network.OpenPorts `json:"ports,omitempty"`
 }
 
 func (u Unit) key() string { return string(Units) + u.Name }
@@ -69,9 +71,9 @@ func (m Model) progress(unit string) progress {
 	return p
 }
 
-// AddUnits adds n units, the first on the given machines and the others on new
-// ones, and returns their names.
-func (tx ModelTx) AddUnits(appName string, n int, machines []string) ([]string, error) {
+// AddUnits adds n units, and returns their names. Each of the first has a
+// placement: the number of a machine, or a directive for a new one.
+func (tx ModelTx) AddUnits(appName string, n int, placements []string) ([]string, error) {
 	app, err := tx.Application(appName)
 	if err = cmp.Or(err, app.mustLive("application", appName)); err != nil {
 		return nil, err
@@ -79,18 +81,17 @@ func (tx ModelTx) AddUnits(appName string, n int, machines []string) ([]string, 
 	if n < 1 || n > maxUnitsAtOnce {
 		return nil, fault.New(errors.NotValid, "cannot add %d units; ask for 1 to %d at a time", n, maxUnitsAtOnce)
 	}
-	if len(machines) > n {
-		return nil, fault.New(errors.NotValid, "%d machines were named for %d units; name at most one for each unit", len(machines), n)
+	if len(placements) > n {
+		return nil, fault.New(errors.NotValid, "%d machines were named for %d units; name at most one for each unit", len(placements), n)
 	}
 	added := make([]string, n)
 	for i := range added {
 		unit := Unit{Name: appName + "/" + strconv.Itoa(tx.t.next("unit/"+appName, 0)), Lifecycle: Lifecycle{Life: Alive}}
-		if i < len(machines) {
-			unit.Machine, err = machines[i], tx.checkPlacement(app, machines[i])
-		} else {
-			unit.Machine, err = tx.AddMachine(app.Base)
+		var to string
+		if i < len(placements) {
+			to = placements[i]
 		}
-		if err != nil {
+		if unit.Machine, err = tx.place(app, to); err != nil {
 			return nil, err
 		}
 		tx.t.put(unit)
@@ -98,20 +99,6 @@ func (tx ModelTx) AddUnits(appName string, n int, machines []string) ([]string, 
 		added[i] = unit.Name
 	}
 	return added, nil
-}
-
-func (m Model) checkPlacement(app Application, id string) error {
-	machine, err := m.Machine(id)
-	switch {
-	case err != nil:
-		return err
-	case machine.IsController:
-		return fault.New(errors.NotSupported, "placing units on the controller's machine is not supported; use another machine")
-	case machine.Base != app.Base:
-		return fault.New(fault.IncompatibleBase, "machine %s runs %s, but %s needs %s; use another machine or another --base",
-			id, machine.Base, app.Name, app.Base)
-	}
-	return machine.mustLive("machine", id)
 }
 
 // Resolve tells a unit what to do about its failed hook.

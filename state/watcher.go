@@ -11,18 +11,21 @@ type Topic string
 
 // The topics that workers watch.
 const (
-	Everything  Topic = ""
-	TheModel    Topic = "model"
-	Machines    Topic = "machine/"
-	Units       Topic = "unit/"
-	Leaderships Topic = "leadership/"
-	Relations   Topic = "relation/"
-	Memberships Topic = "in-scope/"
-	Resources   Topic = "ledger/"
-	TheSurvey   Topic = "survey"
-	Models      Topic = "model-entry/"
+	Everything    Topic = ""
+	TheModel      Topic = "model"
+	Machines      Topic = "machine/"
+	Units         Topic = "unit/"
+	Leaderships   Topic = "leadership/"
+	Relations     Topic = "relation/"
+	Memberships   Topic = "in-scope/"
+	Resources     Topic = "ledger/"
+	TheSurvey     Topic = "survey"
+	TheFirewall   Topic = "firewall"
+	TheController Topic = "controller"
+	Models        Topic = "model-entry/"
 
 	UnstartedMachines Topic = "unstarted/"
+	DeployingMachines Topic = "deploying/"
 	ForcedUnits       Topic = "forced-unit/"
 	ForcedRelations   Topic = "forced-relation/"
 )

@@ -72,7 +72,7 @@ func (i inquiry) model() Why {
 	for _, cloud := range i.cloudBusy() {
 		causes = append(causes, Why{Busy: cloud})
 	}
-	return because(b, "not settled", causes...)
+	return because(b, "not settled", append(causes, Why{Busy: i.firewallBusy()})...)
 }
 
 func (i inquiry) application(app Application) Why {

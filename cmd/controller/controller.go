@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/juju/errors"
@@ -20,8 +21,7 @@ import (
 	"github.com/reeve-project/reeve/internal/logqueue"
 	"github.com/reeve-project/reeve/internal/mongod"
 	"github.com/reeve-project/reeve/internal/names"
-	"github.com/reeve-project/reeve/provider"
-	"github.com/reeve-project/reeve/provider/local"
+	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/worker"
 	"github.com/reeve-project/reeve/worker/dependency"
@@ -32,11 +32,12 @@ type Wrap = dependency.Wrap
 
 // daemon holds what outlives every worker. None of it has a goroutine.
 type daemon struct {
-	conf   daemonconf.Controller
-	dir    string
-	cloud  provider.Provider
-	stderr io.Writer
-	wrap   Wrap
+	conf daemonconf.Controller
+	dir  string
+	// binarySum is that of ownBinary, and is worked out when it is first needed.
+	binarySum func() (string, error)
+	stderr    io.Writer
+	wrap      Wrap
 	// log is also that of the controller's own model.
 	log     *logqueue.Queue
 	sources apiserver.Sources
@@ -57,14 +58,10 @@ func Run(ctx context.Context, dir string, stderr io.Writer, wrap Wrap) error {
 		return err
 	}
 	defer unlock()
-	binary, err := os.Executable()
-	if err != nil {
-		return err
-	}
 	d := &daemon{
 		conf: conf, dir: dir, stderr: stderr, wrap: wrap,
-		cloud: local.New(conf.Cloud.Endpoint, binary),
-		log:   logqueue.New(names.Machine.Tag(machineID), stderr),
+		binarySum: sync.OnceValues(sumOfOwnBinary),
+		log:       logqueue.New(names.Machine.Tag(machineID), stderr),
 	}
 	engine, err := d.startController()
 	if err != nil {
@@ -94,10 +91,13 @@ func (d *daemon) openState(ctx context.Context, lease *state.Lease) (worker.Work
 	_, err := os.Stat(marker)
 	seed.Spent = !errors.Is(err, os.ErrNotExist)
 	writer, scope, err := state.OpenController(ctx, lease, seed)
-	if err != nil || seed.Spent {
-		return writer, scope, err
+	if err != nil {
+		return nil, nil, err
 	}
-	if err := cmp.Or(os.WriteFile(marker, nil, 0o600), durable.SyncDir(d.dir)); err != nil {
+	if !seed.Spent {
+		err = cmp.Or(os.WriteFile(marker, nil, 0o600), durable.SyncDir(d.dir))
+	}
+	if err := cmp.Or(err, daemonconf.ForgetCredential(d.dir)); err != nil {
 		_ = worker.Stop(writer) // The first error is the cause.
 		return nil, nil, errors.Annotate(err, "cannot record that the database is in use")
 	}
@@ -108,20 +108,15 @@ func (d *daemon) seed() state.Seed {
 	s := d.conf.Seed
 	return state.Seed{
 		UUID: d.conf.UUID, AdminPasswordHash: s.AdminPasswordHash, ModelDefaults: s.ModelDefaults,
-		ModelUUID: s.ModelUUID, ModelConfig: s.ModelConfig,
+		ModelUUID: s.ModelUUID, ModelConfig: s.ModelConfig, ModelConstraints: s.ModelConstraints,
+		Cloud: d.conf.Cloud, Credential: s.Credential, Box: secret.Box(d.conf.SealKey),
 		Host: state.Host{
-			Instance: state.Instance{InstanceID: s.InstanceID, Address: d.conf.Address, Hardware: s.Hardware},
-			Token:    s.InstanceToken, Base: s.Base,
+			Instance: state.Instance{
+				InstanceID: s.InstanceID, InstanceName: s.InstanceName, Address: d.conf.Address, PublicAddress: d.conf.PublicAddress,
+				Links: s.Links, Hardware: s.Hardware, Zone: s.Zone,
+			},
+			Token: s.InstanceToken, Base: s.Base, Constraints: s.Constraints, HostKeys: s.HostKeys,
 		},
-	}
-}
-
-func (d *daemon) agentSeed(modelUUID string) func(machine, nonce string) ([]byte, error) {
-	return func(machine, nonce string) ([]byte, error) {
-		return daemonconf.Agent{
-			Addresses: []string{d.address(d.conf.APIPort)}, CACert: d.conf.CA.Cert,
-			ModelUUID: modelUUID, Machine: machine, Nonce: nonce,
-		}.Marshal()
 	}
 }
 

@@ -9,9 +9,12 @@ import (
 	"github.com/reeve-project/reeve/apiserver"
 	"github.com/reeve-project/reeve/internal/logqueue"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/worker"
 	"github.com/reeve-project/reeve/worker/dependency"
+	"github.com/reeve-project/reeve/worker/deploywaiter"
+	"github.com/reeve-project/reeve/worker/firewaller"
 	"github.com/reeve-project/reeve/worker/leadership"
 	"github.com/reeve-project/reeve/worker/modellog"
 	"github.com/reeve-project/reeve/worker/models"
@@ -30,13 +33,14 @@ type (
 // The controller's workers:
 //
 //	mongod ─ database ─ controller-lease ─ controller-state ┬ models
-//	api-server                                              └ sweeper
+//	api-server                                              └ cloud ─ sweeper
 const (
 	mongodKey     dependency.Key[none]                   = "mongod"
 	databaseKey   dependency.Key[*state.DB]              = "database"
 	leaseKey      dependency.Key[*state.Lease]           = "controller-lease"
 	controllerKey dependency.Key[*state.ControllerScope] = "controller-state"
 	modelsKey     dependency.Key[none]                   = "models"
+	cloudKey      dependency.Key[provider.Provider]      = "cloud"
 	sweeperKey    dependency.Key[none]                   = "sweeper"
 	apiServerKey  dependency.Key[none]                   = "api-server"
 )
@@ -79,25 +83,35 @@ func (d *daemon) startController() (worker.Worker, error) {
 				},
 			}), nil
 		}),
-		dependency.Leaf(e, sweeperKey, needs{controllerKey}, func(_ context.Context, in inputs) (worker.Worker, error) {
-			return provisioner.StartSweeper(provisioner.Config{Cloud: d.cloud, Logger: d.log.Logger("reeve.sweeper")}, dependency.Need(in, controllerKey)), nil
+		dependency.Node(e, cloudKey, needs{controllerKey}, func(_ context.Context, in inputs) (worker.Worker, provider.Provider, error) {
+			controller := dependency.Need(in, controllerKey)
+			w, cloud := d.reachCloud(controller, controller.Snapshot().Info().Credential)
+			return d.sources.Cloud.Publish(d.conf.UUID, cloud, w), cloud, nil
+		}),
+		dependency.Leaf(e, sweeperKey, needs{controllerKey, cloudKey}, func(_ context.Context, in inputs) (worker.Worker, error) {
+			config := provisioner.Config{Cloud: dependency.Need(in, cloudKey), Logger: d.log.Logger("reeve.sweeper")}
+			return provisioner.StartSweeper(config, dependency.Need(in, controllerKey)), nil
 		}),
 		// It needs nothing, so that it can say what is wrong when all else is down.
 		dependency.Leaf(e, apiServerKey, nil, func(context.Context, inputs) (worker.Worker, error) {
 			return apiserver.Start(apiserver.Config{
-				Controller: d.conf, SpoolDir: d.dir, Sources: &d.sources, Cloud: d.cloud, Report: e.Report, Logger: d.log.Logger("reeve.apiserver"),
+				Controller: d.conf, SpoolDir: d.dir, Sources: &d.sources, Report: e.Report, Logger: d.log.Logger("reeve.apiserver"),
+				OpenCloud: d.openCloud, Agent: d.agent, Binary: ownBinary,
 			})
 		}),
 	)
 }
 
-// Each model's workers. All the others need state.
+// Each model's workers. It has a cloud of its own, and all the others need state.
 const (
 	stateKey          dependency.Key[*state.ModelScope] = "state"
 	logKey            dependency.Key[none]              = "log"
 	leaseManagerKey   dependency.Key[none]              = "lease-manager"
 	relationStatusKey dependency.Key[none]              = "relation-status"
 	provisionerKey    dependency.Key[none]              = "provisioner"
+	deployWaiterKey   dependency.Key[none]              = "deploy-waiter"
+	firewallerKey     dependency.Key[none]              = "firewaller"
+	sshKeysKey        dependency.Key[none]              = "ssh-keys"
 	undertakerKey     dependency.Key[none]              = "undertaker"
 )
 
@@ -119,7 +133,20 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 			return start(ctx, dependency.Need(in, stateKey))
 		})
 	}
-	return dependency.Complete(e,
+	onCloud := func(key dependency.Key[none], start func(*state.ModelScope, provider.Provider) worker.Worker) error {
+		return dependency.Leaf(e, key, needs{stateKey, cloudKey}, func(_ context.Context, in inputs) (worker.Worker, error) {
+			return start(dependency.Need(in, stateKey), dependency.Need(in, cloudKey)), nil
+		})
+	}
+	var hostOnly error
+	if d.hasMachine(entry) {
+		hostOnly = onState(sshKeysKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) { return followKeys(model), nil })
+	}
+	return dependency.Complete(e, hostOnly,
+		dependency.Node(e, cloudKey, nil, func(context.Context, inputs) (worker.Worker, provider.Provider, error) {
+			w, cloud := d.reachCloud(controller, entry.Credential)
+			return w, cloud, nil
+		}),
 		dependency.Node(e, stateKey, nil, func(ctx context.Context, _ inputs) (worker.Worker, *state.ModelScope, error) {
 			writer, model, err := state.OpenModel(ctx, lease, entry)
 			if err != nil {
@@ -145,9 +172,15 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 		onState(relationStatusKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			return relationstatus.Start(model), nil
 		}),
-		onState(provisionerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
-			return provisioner.Start(provisioner.Config{Cloud: d.cloud, Logger: logger(provisionerKey)},
-				provisioner.Model{ModelScope: model, Agents: d.sources.Presence.Model(entry.UUID), Seed: d.agentSeed(entry.UUID)}), nil
+		onCloud(provisionerKey, func(model *state.ModelScope, cloud provider.Provider) worker.Worker {
+			return provisioner.Start(provisioner.Config{Cloud: cloud, Logger: logger(provisionerKey)},
+				provisioner.Model{ModelScope: model, Agents: d.sources.Presence.Model(entry.UUID), Equip: d.equip})
+		}),
+		onCloud(deployWaiterKey, func(model *state.ModelScope, cloud provider.Provider) worker.Worker {
+			return deploywaiter.Start(deploywaiter.Config{Model: model, Cloud: cloud, Logger: logger(deployWaiterKey)})
+		}),
+		onCloud(firewallerKey, func(model *state.ModelScope, cloud provider.Provider) worker.Worker {
+			return firewaller.Start(firewaller.Config{Model: model, Cloud: cloud, Always: d.apiRules(entry.UUID), Logger: logger(firewallerKey)})
 		}),
 		onState(undertakerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			return undertaker.Start(controller, model), nil

@@ -7,8 +7,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/juju/errors"
@@ -29,25 +27,28 @@ const (
 // ErrFailed means that an instance will never come to run.
 const ErrFailed = errors.ConstError("deployment failed")
 
-// Poll asks once about all the instances in tokens, which gives each one's by its
-// id. One that is no longer its token's has Failed.
-func Poll(ctx context.Context, cloud provider.Deployer, controllerUUID string, tokens map[string]string) (map[string]provider.Instance, error) {
+// News is the answer to one poll.
+type News map[string]provider.Instance
+
+// Poll asks about some instances, all at once.
+func Poll(ctx context.Context, cloud provider.Deployer, controllerUUID string, ids []string) (News, error) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	listed, err := cloud.Deployments(ctx, controllerUUID, slices.Sorted(maps.Keys(tokens)))
-	if err != nil {
-		return nil, err
-	}
-	news := make(map[string]provider.Instance, len(tokens))
-	for id := range tokens {
-		news[id] = provider.Instance{ID: id, Phase: provider.Failed, Message: "someone else released it"}
-	}
+	listed, err := cloud.Deployments(ctx, controllerUUID, ids)
+	news := make(News, len(listed))
 	for _, instance := range listed {
-		if token, asked := tokens[instance.ID]; asked && instance.Tags.Token == token {
-			news[instance.ID] = instance
-		}
+		news[instance.ID] = instance
 	}
-	return news, nil
+	return news, err
+}
+
+// Of returns what has become of one start. It has Failed if its instance is
+// another's now, or nobody's.
+func (n News) Of(id, token string) provider.Instance {
+	if instance, ok := n[id]; ok && instance.Tags.Token == token {
+		return instance
+	}
+	return provider.Instance{ID: id, Phase: provider.Failed, Message: "someone else released it"}
 }
 
 // Await returns a started instance once it runs, and passes on each new message
@@ -59,9 +60,9 @@ func Await(ctx context.Context, cloud provider.Provider, started provider.Instan
 	}
 	node, last, said := Name(started.ID, started.Name), started.Message, ""
 	for {
-		news, err := Poll(ctx, deployer, started.Tags.Controller, map[string]string{started.ID: started.Tags.Token})
+		news, err := Poll(ctx, deployer, started.Tags.Controller, []string{started.ID})
 		message := last
-		switch instance := news[started.ID]; {
+		switch instance := news.Of(started.ID, started.Tags.Token); {
 		case ctx.Err() != nil:
 		case err != nil:
 			message = WhileUnheard(last, err)

@@ -50,6 +50,8 @@ type Case struct {
 	Unwanted bool
 	// KeepAsked is --keep-instance.
 	KeepAsked bool
+	// Existing means that it was there before its machine, which did not start it.
+	Existing bool
 	// Released means that the operator named this very resource for destruction.
 	Released bool
 }
@@ -70,6 +72,10 @@ func Decide(c Case) Verdict {
 	switch {
 	case c.Controller == "" || c.Model == "" || live.Controller != c.Controller || live.Model != c.Model || live.Token != c.Token:
 		return Verdict{Foreign, "its tags say that it is another's"}
+	case c.Existing && c.Unwanted:
+		return Verdict{Keep, "it was there before its machine, so only its agent goes"}
+	case c.Existing:
+		return Verdict{Leave, "it was there before its machine"}
 	case c.Released && c.State != InUse && c.State != Starting:
 		return Verdict{Destroy, "it was named for removal"}
 	case c.State == Kept || live.Kept:

@@ -61,6 +61,9 @@ func (j *Job) Destroy(ctx context.Context, args params.DestroyControllerArgs) (R
 	if ask, err := j.needsController(instances); err != nil {
 		return Report{}, err
 	} else if !ask {
+		if j.Controller.Stage == "" && j.answers(ctx) {
+			return Report{}, j.errUnseen()
+		}
 		return j.Discard(ctx)
 	}
 	if _, err := rpc.Call(ctx, j.API, params.DestroyController, args); err != nil {
@@ -83,6 +86,19 @@ func (j *Job) Destroy(ctx context.Context, args params.DestroyControllerArgs) (R
 		}
 	}
 	return report, err
+}
+
+func (j *Job) answers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	_, err := rpc.Call(ctx, j.API, params.GetLedger, params.None{})
+	return err == nil
+}
+
+// errUnseen is for a controller that answers, though the cloud lists no instance of
+// it. To go on would forget it, and leave it running.
+func (j *Job) errUnseen() error {
+	return errors.Errorf("controller %q answers, but the cloud does not show its instance to this client; check the client's cloud and credential", j.Controller.Name)
 }
 
 // notes says, by id, why instances were kept. Their marks say only that they were.

@@ -40,6 +40,7 @@ type target struct {
 func (j *Job) finish(ctx context.Context) (Report, error) {
 	j.Progress.Step("Clearing the cloud")
 	var report Report
+	var targets []*target
 	// A controller that was only out of reach may have gone on starting
 	// instances until its own was destroyed. The second sweep finds those.
 	for range 2 {
@@ -47,7 +48,7 @@ func (j *Job) finish(ctx context.Context) (Report, error) {
 		if err != nil {
 			return report, err
 		}
-		targets := j.targets(&j.known, instances)
+		targets = j.targets(&j.known, instances)
 		if err = j.sweep(ctx, targets); err != nil {
 			return report, err
 		}
@@ -55,11 +56,27 @@ func (j *Job) finish(ctx context.Context) (Report, error) {
 			return report, fault.New(ErrUnfinished, "%d of %d instances could not be dealt with", len(report.Failed), len(targets))
 		}
 	}
+	if err := j.tidy(ctx, targets); err != nil {
+		return report, err
+	}
 	if n := j.known.unanswered(); n > 0 {
 		fmt.Fprintf(j.Progress, "WARNING the cloud gave no clear answer to %d of the controller's starts. Nothing will now destroy an instance "+
 			"that appears late; it would be tagged for controller %s\n", n, j.Controller.UUID)
 	}
 	return report, j.Store.Remove(j.Controller)
+}
+
+// tidy removes the groups and addresses that no surviving instance needs.
+func (j *Job) tidy(ctx context.Context, targets []*target) error {
+	left := harvest.Listing{}
+	for _, t := range targets {
+		if !t.gone {
+			left[t.id] = t.tags
+		}
+	}
+	return errors.WithType(limited(ctx, destroyTimeout, "cannot tidy up", func(ctx context.Context) error {
+		return provider.Tidy(ctx, j.Cloud, j.Controller.UUID, left, func(provider.Part) bool { return false })
+	}), ErrUnfinished)
 }
 
 // sweep leaves each instance's failure in its target.

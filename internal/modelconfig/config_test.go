@@ -28,7 +28,21 @@ func TestSettingsAreCheckedAndStoredInOneForm(t *testing.T) {
 		{"http-proxy", strings.Repeat("x", maxValueSize+1), "", errors.NotValid},
 		{"uuid", "x", "", errors.NotValid},
 		{"", "x", "", errors.NotValid},
-		{"apt-mirror", "x", "", errors.NotSupported},
+		{"image-stream", "daily", "", errors.NotSupported},
+		{"provisioning-timeout", "1800", "1800", nil},
+		{"provisioning-timeout", "0", "", errors.NotValid},
+		{"firewall-mode", "off", "", errors.NotValid},
+		{"ssh-allow", "", "", nil},
+		{"ssh-allow", "10.0.0.0/8, 10.1.2.3", "", errors.NotValid},
+		{"resource-tags", "team=db cost=", "team=db cost=", nil},
+		{"resource-tags", "Reeve-kept=true", "", errors.NotValid},
+		{"resource-tags", "a/b=c", "", errors.NotValid},
+		{"base-images", "ubuntu@24.04=Noble Server, debian@12=d", "ubuntu@24.04=Noble Server, debian@12=d", nil},
+		{"base-images", "ubuntu@24.04=a debian@12=b", "", errors.NotValid},
+		{"authorized-keys", "not a key", "", errors.NotValid},
+		{"cloudinit-userdata", "packages: [jq]", "packages: [jq]", nil},
+		{"cloudinit-userdata", "packages: jq", "", errors.NotValid},
+		{"cloudinit-userdata", "runcmd: [ls]", "", errors.NotValid},
 	} {
 		c, err := Config{}.With(map[string]string{tc.name: tc.value})
 		if !errors.Is(err, tc.kind) || c[tc.name] != tc.stored {

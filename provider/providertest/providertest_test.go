@@ -49,7 +49,7 @@ func TestTheFakeTellsOfWhatItDestroys(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if !slices.Equal(destroyed, []provider.Instance{inst}) || inst.ID == vanished.ID || string(fake.Seed(inst.ID)) != "seed" {
+	if !reflect.DeepEqual(destroyed, []provider.Instance{inst}) || inst.ID == vanished.ID || string(fake.Seed(inst.ID)) != "seed" {
 		t.Errorf("destroyed %v after %s vanished; seed %q", destroyed, vanished.ID, fake.Seed(inst.ID))
 	}
 }

@@ -69,7 +69,7 @@ func plan(ledger state.Ledger, unstarted, late []state.Machine, surveyDue bool, 
 		case chore == state.ToEnd && r.State == harvest.Doomed:
 			t.action = interrupt
 			tasks = append(tasks, t)
-		case (chore == state.ToDestroy || chore == state.ToMark) && !s.Rejected:
+		case (chore == state.ToDestroy || chore == state.ToMark) && (!s.Rejected || r.Existing):
 			t.action = tend
 			add(t)
 		}

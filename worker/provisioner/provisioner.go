@@ -52,8 +52,8 @@ func (p Pace) withDefaults() Pace {
 type Model struct {
 	*state.ModelScope
 	Agents *presence.Model
-	// Seed returns the first configuration of a machine's agent.
-	Seed func(machine, nonce string) ([]byte, error)
+	// Equip adds to a spec what it takes to run the machine's agent, and reach it.
+	Equip func(spec *provider.Spec, nonce string) error
 }
 
 type provisioner struct {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/provider/providertest"
@@ -175,7 +174,7 @@ func TestAnIDThatTheCloudUsedAgainIsNotDestroyed(t *testing.T) {
 	var id string
 	m.Change(func(tx state.ModelTx) error {
 		for _, token := range []string{"first", "second"} {
-			machine, _ := tx.AddMachine(charm.Base{})
+			machine, _ := tx.AddMachine(state.NewMachine{})
 			tags, err := tx.BeginStart(machine, token, "")
 			if err != nil {
 				return err
@@ -208,7 +207,7 @@ func TestStartsAreBoundedAndAllEndInSuccess(t *testing.T) {
 	})
 	r.Change(func(tx state.ModelTx) (err error) {
 		for range 50 {
-			_, err = tx.AddMachine(charm.Base{})
+			_, err = tx.AddMachine(state.NewMachine{})
 		}
 		return err
 	})

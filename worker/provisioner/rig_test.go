@@ -9,7 +9,6 @@ import (
 
 	"github.com/juju/loggo"
 
-	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/modelconfig"
 	"github.com/reeve-project/reeve/internal/presence"
@@ -57,7 +56,10 @@ func startRig(t *testing.T, m *statetest.Model, fake *providertest.Fake, pace pr
 // start runs the workers, and runs them afresh whenever the cloud crashes them.
 func (r *rig) start() {
 	cfg := provisioner.Config{Cloud: r.cloud, Pace: r.pace, Logger: loggo.NewContext(loggo.CRITICAL).GetLogger("")}
-	model := provisioner.Model{ModelScope: r.Scope, Agents: r.agents, Seed: func(_, nonce string) ([]byte, error) { return []byte(nonce), nil }}
+	model := provisioner.Model{ModelScope: r.Scope, Agents: r.agents, Equip: func(spec *provider.Spec, nonce string) error {
+		spec.Seed = []byte(nonce)
+		return nil
+	}}
 	r.workers = statetest.Own(r.t, worker.Go(func(ctx context.Context, _ *worker.Group) error {
 		for ctx.Err() == nil {
 			life, crash := context.WithCancel(ctx)
@@ -104,7 +106,7 @@ func gone(m state.Machine) bool    { return m.ID == "" }
 
 func (r *rig) add() (id string) {
 	r.Change(func(tx state.ModelTx) (err error) {
-		id, err = tx.AddMachine(charm.Base{})
+		id, err = tx.AddMachine(state.NewMachine{})
 		return err
 	})
 	return id

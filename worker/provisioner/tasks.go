@@ -2,13 +2,11 @@ package provisioner
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/harvest"
-	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/state"
 )
@@ -56,7 +54,7 @@ func (p *provisioner) do(ctx, wanted context.Context, t task) (cloudErr, err err
 	}
 	return r.err, p.books.ChangeLedger(ctx, func(tx state.LedgerTx) error {
 		if r.record(tx); errors.Is(r.err, provider.ErrCredential) {
-			tx.SurveyFailed(cause(call, errors.Cause(r.err)), true)
+			tx.CredentialRejected(errors.Cause(r.err).Error())
 		}
 		return nil
 	})
@@ -64,58 +62,50 @@ func (p *provisioner) do(ctx, wanted context.Context, t task) (cloudErr, err err
 
 // cause words a cloud's error for the operator.
 func cause(call context.Context, err error) string {
-	switch {
-	case errors.Is(err, provider.ErrCredential):
-		return "waiting for a valid credential: " + err.Error()
-	case errors.Is(call.Err(), context.DeadlineExceeded):
+	if errors.Is(call.Err(), context.DeadlineExceeded) {
 		return context.Cause(call).Error()
 	}
 	return err.Error()
 }
 
+// survey also removes the parts that nothing needs any more. It finds those in the
+// cloud, not the ledger, so no crash or late landing can hide one.
 func (p *provisioner) survey(ctx context.Context) report {
 	asked := p.books.Ledger()
 	listing, err := provider.List(ctx, p.Cloud, asked.Controller())
-	if err != nil {
-		text := cause(ctx, err)
-		return report{func(tx state.LedgerTx) { tx.SurveyFailed(text, errors.Is(err, provider.ErrCredential)) }, errors.Annotate(err, "cannot list instances")}
-	}
-	return report{record: func(tx state.LedgerTx) { tx.Reconcile(asked, listing) }}
-}
-
-func (p *provisioner) start(ctx, call context.Context, machine string) (report, error) {
-	token, nonce := strings.ToLower(secret.New()), secret.New()
-	seed, err := p.model.Seed(machine, nonce)
-	if err != nil {
-		return report{}, err
-	}
-	spec := provider.Spec{Seed: seed}
-	err = p.model.Change(ctx, func(tx state.ModelTx) (err error) {
-		spec.Tags, err = tx.BeginStart(machine, token, secret.Hash(nonce))
-		return err
-	})
-	if err != nil {
-		return report{}, err
-	}
-	instance, err := p.Cloud.Start(call, spec)
+	doing := "cannot list instances"
 	if err == nil {
-		p.Logger.Infof("machine %s: started instance %s", machine, instance.ID)
-		return report{record: func(tx state.LedgerTx) {
-			tx.FinishStart(spec.Tags, state.Instance{InstanceID: instance.ID, Address: instance.Address, Hardware: instance.Hardware})
-		}}, nil
+		doing = "cannot tidy up"
+		err = provider.Tidy(ctx, p.Cloud, asked.Controller(), listing, func(part provider.Part) bool {
+			return p.books.Ledger().Needs(part.Model, part.Token)
+		})
 	}
-	failure := state.Failure{Cause: cause(call, err), Blameless: errors.Is(err, provider.ErrCredential), Final: errors.Is(err, provider.ErrPermanent)}
-	failure.Refused = failure.Blameless || failure.Final || errors.Is(err, provider.ErrCapacity)
-	r := report{func(tx state.LedgerTx) { tx.AbandonStart(spec.Tags, failure) }, errors.Annotatef(err, "machine %s: cannot start an instance", machine)}
-	if errors.Is(call.Err(), context.Canceled) {
-		failure.Cause, r.err = "", nil
+	var trouble string
+	if err != nil && !errors.Is(err, provider.ErrCredential) {
+		trouble = doing + ": " + cause(ctx, err)
 	}
-	return r, nil
+	return report{func(tx state.LedgerTx) {
+		if listing != nil {
+			tx.Reconcile(asked, listing)
+		}
+		if trouble != "" {
+			tx.SurveyFailed(trouble)
+		}
+	}, errors.Annotate(err, doing)}
 }
 
 // tend is the only place where the controller destroys or marks an instance.
 func (p *provisioner) tend(ctx context.Context, r state.Resource) report {
-	gone := report{record: func(tx state.LedgerTx) { tx.Gone(r) }}
+	if r.Existing {
+		p.seeOff(ctx, r.Machine)
+		return report{record: func(tx state.LedgerTx) { tx.Marked(r, harvest.Marks{Kept: true}) }}
+	}
+	gone := report{record: func(tx state.LedgerTx) {
+		tx.Gone(r)
+		if _, leavesParts := p.Cloud.(provider.Tidier); leavesParts {
+			tx.WantSurvey()
+		}
+	}}
 	failed := func(doing string, err error) report {
 		if errors.Is(err, errors.NotFound) {
 			return gone

@@ -1,0 +1,87 @@
+package controller
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"os"
+	"runtime"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/cloud"
+	"github.com/reeve-project/reeve/internal/constraints"
+	"github.com/reeve-project/reeve/internal/daemonconf"
+	"github.com/reeve-project/reeve/internal/network"
+	"github.com/reeve-project/reeve/internal/secret"
+	"github.com/reeve-project/reeve/internal/userdata"
+	"github.com/reeve-project/reeve/provider"
+	"github.com/reeve-project/reeve/provider/local"
+	"github.com/reeve-project/reeve/provider/manual"
+	"github.com/reeve-project/reeve/provider/registry"
+	"github.com/reeve-project/reeve/state"
+	"github.com/reeve-project/reeve/worker"
+	"github.com/reeve-project/reeve/worker/cloudaccess"
+	"github.com/reeve-project/reeve/worker/firewaller"
+)
+
+// ownBinary is the program that is running, even if its file has been replaced.
+const ownBinary = "/proc/self/exe"
+
+func (d *daemon) reachCloud(controller *state.ControllerScope, credential state.CredentialID) (worker.Worker, provider.Provider) {
+	return cloudaccess.Start(cloudaccess.Config{Controller: controller, Credential: credential, Box: secret.Box(d.conf.SealKey), Open: d.openCloud})
+}
+
+func (d *daemon) openCloud(site cloud.Site, credential cloud.Credential) (provider.Provider, error) {
+	switch site.Type {
+	case cloud.Local:
+		binary, err := os.Executable()
+		return local.New(d.conf.Cloud.Endpoint, binary), err
+	case cloud.Manual:
+		return manual.Inside(d.dir), nil
+	}
+	return registry.Open(site, credential)
+}
+
+// apiRules opens the API's port, in the controller's own model.
+func (d *daemon) apiRules(modelUUID string) []network.Rule {
+	if modelUUID != d.conf.Seed.ModelUUID {
+		return nil
+	}
+	return network.Admit(network.TCP(d.conf.APIPort), network.Anywhere())
+}
+
+func (d *daemon) agentSeed(modelUUID, machine, nonce string) daemonconf.Agent {
+	return daemonconf.Agent{Addresses: d.conf.APIAddresses(), CACert: d.conf.CA.Cert, ModelUUID: modelUUID, Machine: machine, Nonce: nonce}
+}
+
+func (d *daemon) agent(modelUUID, machine, nonce string) (userdata.Agent, error) {
+	sum, err := d.binarySum()
+	return userdata.Agent{Seed: d.agentSeed(modelUUID, machine, nonce), SHA256: sum, Arch: constraints.ArchOf(runtime.GOARCH)}, err
+}
+
+// equip completes the spec of a machine's instance.
+func (d *daemon) equip(spec *provider.Spec, nonce string) (err error) {
+	if d.conf.Cloud.Type == cloud.Local {
+		spec.Seed, err = d.agentSeed(spec.Tags.Model, spec.Tags.Machine, nonce).Marshal()
+		return err
+	}
+	agent, err := d.agent(spec.Tags.Model, spec.Tags.Machine, nonce)
+	if err != nil {
+		return err
+	}
+	spec.Constraints = spec.Constraints.Over(constraints.Value{constraints.Arch: agent.Arch})
+	spec.Rules = firewaller.Shared(spec.Settings, d.apiRules(spec.Tags.Model))
+	spec.UserData, err = userdata.ForMachine(agent, spec.Base, spec.Settings)
+	return err
+}
+
+func sumOfOwnBinary() (string, error) {
+	sum := sha256.New()
+	binary, err := os.Open(ownBinary)
+	if err == nil {
+		defer binary.Close()
+		_, err = io.Copy(sum, binary)
+	}
+	return hex.EncodeToString(sum.Sum(nil)), errors.Annotate(err, "cannot read the controller's own binary")
+}

@@ -1,0 +1,168 @@
+package state
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/constraints"
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/modelconfig"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/network"
+)
+
+// Constraints bear only on machines that are added later. Each machine keeps
+// those that it was added with.
+
+// SetModelConstraints replaces the model's.
+func (tx ModelTx) SetModelConstraints(value constraints.Value) {
+	info := tx.Info()
+	info.Constraints = value
+	tx.t.put(info)
+}
+
+// SetConstraints replaces an application's.
+func (tx ModelTx) SetConstraints(name string, value constraints.Value) error {
+	app, err := tx.Application(name)
+	if app.Constraints = value; err == nil {
+		tx.t.put(app)
+	}
+	return err
+}
+
+// place returns the machine for a new unit: the one that to numbers, or else a
+// new one, with to as its placement.
+func (tx ModelTx) place(app Application, to string) (string, error) {
+	spaces := app.spaces()
+	if !names.IsMachine(to) {
+		wanted := app.Constraints.Over(tx.Info().Constraints)
+		if err := checkNotExcluded(wanted, app, spaces); err != nil {
+			return "", err
+		}
+		m, err := tx.addMachine(app.Base, wanted.Including(constraints.Spaces, spaces...), to)
+		return m.ID, err
+	}
+	machine, err := tx.Machine(to)
+	switch {
+	case err != nil:
+		return "", err
+	case machine.IsController:
+		return "", fault.New(errors.NotSupported, "placing units on the controller's machine is not supported; use another machine")
+	case machine.Base != app.Base:
+		return "", fault.New(fault.IncompatibleBase, "machine %s runs %s, but %s needs %s; use another machine or another --base",
+			to, machine.Base, app.Name, app.Base)
+	}
+	if lacking := slices.DeleteFunc(spaces, machine.inSpace); len(lacking) > 0 {
+		if machine.Token != "" {
+			return "", fault.New(errors.NotValid, "machine %s has no known address in space %s, to which %s is bound; use another machine, or let this one finish deploying",
+				to, lacking[0], app.Name)
+		}
+		if err := checkNotExcluded(machine.Constraints, app, lacking); err != nil {
+			return "", err
+		}
+		machine.Constraints = machine.Constraints.Including(constraints.Spaces, lacking...)
+		tx.t.put(machine)
+	}
+	return to, machine.mustLive("machine", to)
+}
+
+func checkNotExcluded(value constraints.Value, app Application, spaces []string) error {
+	_, excluded := value.List(constraints.Spaces)
+	for _, space := range spaces {
+		if slices.Contains(excluded, space) {
+			return fault.New(errors.NotValid, "%s is bound to space %s, which the constraint spaces=^%[2]s excludes; drop one of them", app.Name, space)
+		}
+	}
+	return nil
+}
+
+func (m Machine) inSpace(space string) bool {
+	asked, _ := m.Constraints.List(constraints.Spaces)
+	return slices.Contains(asked, space) || slices.ContainsFunc(m.Links, func(l network.Link) bool { return l.Space == space })
+}
+
+// SpreadOver returns zones with the emptiest of the machine's fellows first, and
+// counts the machine as in that one, so that starts side by side spread too.
+func (tx ModelTx) SpreadOver(id string, zones []string) []string {
+	machine, err := tx.Machine(id)
+	if err != nil || len(zones) == 0 {
+		return nil
+	}
+	population := map[string]int{}
+	for _, fellow := range tx.fellows(id) {
+		if fellow.Life == Alive && fellow.ID != id {
+			population[fellow.Zone]++
+		}
+	}
+	zones = slices.Clone(zones)
+	slices.SortStableFunc(zones, func(a, b string) int { return cmp.Compare(population[a], population[b]) })
+	machine.Zone = zones[0]
+	tx.t.put(machine)
+	return zones
+}
+
+// fellows lists the machines that share an application with one or, if it has no
+// unit, all of them.
+func (m Model) fellows(id string) []Machine {
+	units := m.UnitsOn(id)
+	if len(units) == 0 {
+		return list[Machine](m.s, string(Machines))
+	}
+	var fellows []Machine
+	for _, unit := range units {
+		for _, other := range m.UnitsOf(unit.Application()) {
+			machine, _ := m.Machine(other.Machine)
+			fellows = append(fellows, machine)
+		}
+	}
+	return fellows
+}
+
+// bind returns the bindings of a new application.
+func (m Model) bind(meta charm.Meta, asked network.Bindings) (network.Bindings, error) {
+	bindings := network.Bindings{network.AllEndpoints: cmp.Or(asked[network.AllEndpoints], m.Info().Config.Get(modelconfig.DefaultSpaceKey))}
+	for _, endpoint := range slices.Sorted(maps.Keys(asked)) {
+		if err := checkBindable(meta, endpoint); err != nil {
+			return nil, err
+		}
+		bindings[endpoint] = cmp.Or(asked[endpoint], bindings[endpoint])
+	}
+	maps.DeleteFunc(bindings, func(_, space string) bool { return space == "" })
+	return bindings, nil
+}
+
+// bindable lists the names that a charm can bind, expose and open ports for.
+func bindable(meta charm.Meta) []string {
+	all := slices.Clone(meta.ExtraBindings)
+	for _, endpoint := range meta.Endpoints {
+		all = append(all, endpoint.Name)
+	}
+	return all
+}
+
+func checkBindable(meta charm.Meta, endpoint string) error {
+	if all := bindable(meta); endpoint != network.AllEndpoints && !slices.Contains(all, endpoint) {
+		return fault.New(errors.NotFound, "charm %q has no endpoint %.100q; it has %s", meta.Name, endpoint, strings.Join(all, ", "))
+	}
+	return nil
+}
+
+// BindingsOf gives the space of each of an application's endpoints by name.
+func (m Model) BindingsOf(app Application) network.Bindings {
+	all := network.Bindings{}
+	for _, endpoint := range bindable(m.CharmOf(app).Meta) {
+		all[endpoint] = app.Bindings.SpaceOf(endpoint)
+	}
+	return all
+}
+
+// spaces lists, once each, those in which the application's machines need an address.
+func (a Application) spaces() []string {
+	spaces := slices.Compact(slices.Sorted(maps.Values(a.Bindings)))
+	return slices.DeleteFunc(spaces, func(space string) bool { return space == network.DefaultSpace })
+}

@@ -1,0 +1,166 @@
+package state
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/network"
+)
+
+const maxSources = 256
+
+// Exposure says who may reach the ports that are open for an endpoint.
+type Exposure struct {
+	CIDRs  []netip.Prefix `json:"cidrs,omitempty"`
+	Spaces []string       `json:"spaces,omitempty"`
+}
+
+// Expose replaces the exposures of some endpoints or, given none, that of all. One
+// that names nobody admits anyone.
+func (tx ModelTx) Expose(name string, exposures map[string]Exposure) error {
+	app, err := tx.Application(name)
+	if err != nil {
+		return err
+	}
+	if len(exposures) == 0 {
+		exposures = map[string]Exposure{network.AllEndpoints: {}}
+	}
+	next := map[string]Exposure{}
+	maps.Copy(next, app.Exposed)
+	for _, endpoint := range slices.Sorted(maps.Keys(exposures)) {
+		if err := checkBindable(tx.CharmOf(app).Meta, endpoint); err != nil {
+			return err
+		}
+		exposure := exposures[endpoint]
+		if n := len(exposure.CIDRs) + len(exposure.Spaces); n == 0 {
+			exposure.CIDRs = network.Anywhere()
+		} else if n > maxSources {
+			return fault.New(errors.QuotaLimitExceeded, "an endpoint can be exposed to at most %d networks and spaces; use wider ones", maxSources)
+		}
+		next[endpoint] = exposure
+	}
+	app.Exposed = next
+	tx.t.put(app)
+	tx.wantFirewall()
+	return nil
+}
+
+// Unexpose drops the exposures of some endpoints or, given none, all.
+func (tx ModelTx) Unexpose(name string, endpoints []string) error {
+	app, err := tx.Application(name)
+	if err != nil {
+		return err
+	}
+	next := maps.Clone(app.Exposed)
+	for _, endpoint := range endpoints {
+		if _, ok := app.Exposed[endpoint]; !ok {
+			return fault.New(errors.NotFound, "endpoint %.100q of %s is not exposed by name; to close all of them, run `reeve unexpose %[2]s`", endpoint, name)
+		}
+		delete(next, endpoint)
+	}
+	if app.Exposed = next; len(endpoints) == 0 {
+		app.Exposed = nil
+	}
+	tx.t.put(app)
+	tx.wantFirewall()
+	return nil
+}
+
+// setPorts stores all that a unit has open. Its agent has checked them against
+// the other units on its machine.
+func (tx ModelTx) setPorts(name string, ports network.OpenPorts) error {
+	unit, err := tx.Unit(name)
+	switch {
+	case err != nil || unit.Ports.Equal(ports):
+		return err
+	case len(ports) > network.MaxOpenPorts:
+		return fault.New(errors.QuotaLimitExceeded, "a unit can have at most %d ranges of ports open; open wider ones", network.MaxOpenPorts)
+	}
+	unit.Ports = ports
+	tx.t.put(unit)
+	tx.portsChanged(unit)
+	return nil
+}
+
+func (tx ModelTx) portsChanged(unit Unit) {
+	if app, _ := tx.Application(unit.Application()); len(app.Exposed) > 0 {
+		tx.wantFirewall()
+	}
+}
+
+// Opening is a range that is both open and exposed.
+type Opening struct {
+	Ports network.PortRange
+	Exposure
+}
+
+// Openings lists a machine's.
+func (m Model) Openings(machine string) []Opening {
+	var openings []Opening
+	for _, unit := range m.UnitsOn(machine) {
+		app, _ := m.Application(unit.Application())
+		for ports, endpoints := range unit.Ports {
+			for _, exposed := range slices.Sorted(maps.Keys(app.Exposed)) {
+				applies := func(endpoint string) bool {
+					_, hasOwn := app.Exposed[endpoint]
+					return endpoint == exposed || endpoint == network.AllEndpoints || exposed == network.AllEndpoints && !hasOwn
+				}
+				if slices.ContainsFunc(endpoints, applies) {
+					openings = append(openings, Opening{ports, app.Exposed[exposed]})
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(openings, func(a, b Opening) int { return a.Ports.Compare(b.Ports) })
+	return openings
+}
+
+// Firewall is how the cloud's firewall stands with the model.
+type Firewall struct {
+	// Due means that it has yet to show a change.
+	Due bool `json:"due,omitempty"`
+	// Trouble is why it could not be set.
+	Trouble string `json:"trouble,omitempty"`
+}
+
+func (Firewall) key() string { return string(TheFirewall) }
+
+// Firewall returns how it stands.
+func (m Model) Firewall() Firewall {
+	f, _ := get[Firewall](m.s, Firewall{}.key())
+	return f
+}
+
+// wantFirewall, like WantSurvey, stores the record even if it is unchanged.
+func (tx ModelTx) wantFirewall() {
+	f := tx.Firewall()
+	f.Due = true
+	tx.t.put(f)
+}
+
+// FirewallSet records what came of setting the firewall from an earlier snapshot.
+func (tx ModelTx) FirewallSet(from Model, trouble string) {
+	old, key := tx.Firewall(), Firewall{}.key()
+	f := Firewall{Due: old.Due && (trouble != "" || tx.s.revOf(key) != from.s.revOf(key)), Trouble: clip(trouble, maxMessageSize)}
+	if f != old {
+		tx.t.put(f)
+	}
+}
+
+func (m Model) firewallBusy() Busy {
+	b, f := Busy{Entity: "the firewall"}, m.Firewall()
+	switch survey := m.Ledger().Survey(); {
+	case m.Info().Life != Alive:
+	case f.Due && survey.Rejected:
+		b.Reason, b.Remedy = survey.Trouble, m.cloudRemedy("")
+	case f.Trouble != "":
+		b.Reason, b.Remedy = f.Trouble, m.cloudRemedy("")
+	case f.Due:
+		b.Reason = "being updated"
+	}
+	return b
+}
