@@ -9,82 +9,138 @@ import (
 
 	"github.com/reeve-project/reeve/cmd/cli/display"
 	"github.com/reeve-project/reeve/internal/bootstrap"
+	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/clientstore"
+	"github.com/reeve-project/reeve/internal/cloud"
+	"github.com/reeve-project/reeve/internal/constraints"
+	"github.com/reeve-project/reeve/internal/names"
 )
 
-func (a *app) bootstrapCommand() *cobra.Command {
-	var (
-		config, modelDefaults []string
-		keepBroken, noSwitch  bool
-	)
-	cmd := &cobra.Command{
-		Use:   "bootstrap [local [NAME]]",
-		Short: "Start a new controller",
-		Long: `Start a new controller on the local cloud, whose machines are folders and processes on this host.
-Hooks run there unconfined, as the current user. MongoDB is installed if there is none.
+// bootstrapFlags are those that need reading. The rest go straight into Request.
+type bootstrapFlags struct {
+	bootstrap.Request
+	credential, base, image       string
+	config, modelDefaults         []string
+	constraints, modelConstraints []string
+	noSwitch                      bool
+}
 
---config takes the settings of the controller's own model, and also api-port and
-bootstrap-timeout (in seconds).`,
-		Example: "  reeve bootstrap local demo\n  reeve bootstrap local demo --model-default update-status-hook-interval=1m",
-		Args:    between(0, 2),
+func (a *app) bootstrapCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "bootstrap [CLOUD[/REGION] [NAME]]",
+		Short: "Start a new controller",
+		Long: `Start a new controller on a cloud that ` + "`reeve clouds`" + ` lists, or with manual/USER@HOST on a host that
+exists already. Reeve and MongoDB are uploaded over SSH, so the controller needs no internet.
+MongoDB is first installed on this host, if it has none.
+
+The default cloud is local, whose machines are folders and processes on this host. Hooks run there
+unconfined, as the current user.
+
+--config takes the settings of the controller's own model, and also api-port and bootstrap-timeout
+(as 1800 or 30m).`,
+		Example: `  reeve bootstrap local demo
+  reeve bootstrap my-openstack prod --config network=private --bootstrap-constraints allocate-public-ip=true
+  reeve bootstrap my-maas prod --to node-7
+  reeve bootstrap manual/ubuntu@10.0.0.5 prod`,
+		Args: between(0, 2),
 	}
-	cmd.Flags().StringArrayVar(&config, "config", nil, "a `setting`, as KEY=VALUE or a YAML file; may repeat")
-	cmd.Flags().StringArrayVar(&modelDefaults, "model-default", nil, "a `setting` for every model, as KEY=VALUE or a YAML file; may repeat")
-	cmd.Flags().BoolVar(&keepBroken, "keep-broken", false, "keep the controller's instance if bootstrap fails")
-	cmd.Flags().BoolVar(&noSwitch, "no-switch", false, "do not make it the current controller")
+	var f bootstrapFlags
+	flags := cmd.Flags()
+	flags.StringVar(&f.credential, "credential", "", "the `name` of the cloud's credential to use")
+	flags.StringVar(&f.Placement, "to", "", "the `place` for the controller: zone=NAME or, on MAAS, a host name or system-id=ID")
+	flags.StringVar(&f.base, "bootstrap-base", "", "the `base` of the controller's machine, such as ubuntu@24.04")
+	flags.StringVar(&f.image, "bootstrap-image", "", "the `id` of the image for the controller's machine")
+	flags.StringArrayVar(&f.constraints, "bootstrap-constraints", nil, "`constraints` for the controller's machine (default mem=2G); may repeat")
+	flags.StringArrayVar(&f.modelConstraints, "constraints", nil, "`constraints` for every model, the controller's too; may repeat")
+	flags.StringVar(&f.AgentBinary, "agent-binary", "", "upload this `file` in place of the running Reeve")
+	flags.StringVar(&f.MongodArchive, "mongod-archive", "", "upload the mongod in this tar `file` in place of this host's")
+	flags.StringArrayVar(&f.config, "config", nil, "a `setting`, as KEY=VALUE or a YAML file; may repeat")
+	flags.StringArrayVar(&f.modelDefaults, "model-default", nil, "a `setting` for every model, as KEY=VALUE or a YAML file; may repeat")
+	flags.BoolVar(&f.KeepBroken, "keep-broken", false, "keep the controller's instance if bootstrap fails")
+	flags.BoolVar(&f.noSwitch, "no-switch", false, "do not make it the current controller")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		began, name := time.Now(), bootstrap.Cloud
-		if len(args) > 0 {
-			if err := checkCloud(args[0]); err != nil {
-				return err
-			}
-		}
-		if len(args) > 1 {
-			name = args[1]
-		}
-		settings, err := a.readBootstrapConfig(config, modelDefaults)
-		if err != nil {
-			return err
-		}
+		began := time.Now()
 		store, err := clientstore.Open()
 		if err != nil {
 			return err
 		}
+		req, err := a.readBootstrapRequest(store, args, f)
+		if err != nil {
+			return err
+		}
 		var c clientstore.Controller
-		err = a.onHost(store, func(host *bootstrap.Host) (err error) {
-			c, err = host.Bootstrap(cmd.Context(), name, settings, keepBroken)
+		err = a.inSteps(func(progress bootstrap.Progress) (err error) {
+			c, err = bootstrap.Run(cmd.Context(), store, progress, req)
 			return err
 		})
 		if err != nil {
 			return err
 		}
 		addModel := "reeve add-model NAME"
-		if noSwitch {
-			addModel = fmt.Sprintf("reeve add-model -c %s NAME", name)
+		if f.noSwitch {
+			addModel = fmt.Sprintf("reeve add-model -c %s NAME", c.Name)
 		} else if err := store.Select(c, ""); err != nil {
 			return err
 		}
-		a.infof("Controller %q is ready at %s, after %s.", name, c.Endpoints[0], display.Elapsed(began))
-		a.warnf("on the local cloud, hooks run unconfined as the current user; deploy only charms that you trust")
+		a.infof("Controller %q is ready at %s, after %s.", c.Name, c.Endpoints[0], display.Elapsed(began))
+		if c.CloudType == cloud.Local {
+			a.warnf("on the local cloud, hooks run unconfined as the current user; deploy only charms that you trust")
+		}
 		a.infof("It has no model for workloads yet; add one with `%s`.", addModel)
 		return nil
 	}
 	return cmd
 }
 
-// checkCloud accepts the local cloud, as CLOUD[/REGION].
-func checkCloud(arg string) error {
-	cloud, region, hasRegion := strings.Cut(arg, "/")
-	if cloud != bootstrap.Cloud {
-		return unsupportedf("cloud %.60q is not supported; use %s", cloud, bootstrap.Cloud)
+func (a *app) readBootstrapRequest(store *clientstore.Store, args []string, f bootstrapFlags) (req bootstrap.Request, err error) {
+	req = f.Request
+	where := cloud.Local
+	if len(args) > 0 {
+		where = args[0]
 	}
-	if hasRegion && region != bootstrap.Region {
-		return unsupportedf("the %s cloud has no region %.60q; its only region is %s", cloud, region, bootstrap.Region)
+	if req.Place, err = bootstrap.FindPlace(store, where, f.credential); err != nil {
+		return req, err
 	}
-	return nil
+	if req.Name = defaultControllerName(req.Site); len(args) > 1 {
+		req.Name = args[1]
+	}
+	if f.base != "" {
+		if req.Base, err = charm.ParseBase(f.base); err != nil {
+			return req, usagef("--bootstrap-base: %v", err)
+		}
+	}
+	if f.image != "" {
+		f.constraints = append(f.constraints, constraints.ImageID+"="+f.image)
+	}
+	if req.Constraints, err = parseConstraints(f.constraints); err != nil {
+		return req, err
+	}
+	if req.ModelConstraints, err = parseConstraints(f.modelConstraints); err != nil {
+		return req, err
+	}
+	if req.Config, err = a.readBootstrapConfig(req.Place, f.config, f.modelDefaults); err != nil {
+		return req, err
+	}
+	if ignored := req.Constraints.Over(req.ModelConstraints).Ignored(req.Site.Type); len(ignored) > 0 {
+		a.warnf("a cloud of type %s ignores these constraints: %s", req.Site.Type, strings.Join(ignored, ", "))
+	}
+	return req, nil
 }
 
-func (a *app) readBootstrapConfig(configFlag, defaultsFlag []string) (bootstrap.Config, error) {
+// defaultControllerName is the cloud's, with its region's if it has regions.
+func defaultControllerName(site cloud.Site) string {
+	name := site.Name
+	if site.Region != cloud.DefaultRegion {
+		name += "-" + site.Region
+	}
+	name = strings.NewReplacer("_", "-", ".", "-", " ", "-").Replace(strings.ToLower(name))
+	if !names.IsModel(name) {
+		return site.Type
+	}
+	return name
+}
+
+func (a *app) readBootstrapConfig(place bootstrap.Place, configFlag, defaultsFlag []string) (bootstrap.Config, error) {
 	config, err := a.readConfigFlag(configFlag, "")
 	if err != nil {
 		return bootstrap.Config{}, err
@@ -93,7 +149,7 @@ func (a *app) readBootstrapConfig(configFlag, defaultsFlag []string) (bootstrap.
 	if err != nil {
 		return bootstrap.Config{}, err
 	}
-	checked, err := bootstrap.ParseConfig(config, defaults)
+	checked, err := bootstrap.ParseConfig(place, config, defaults)
 	if err == nil {
 		a.warnOfUnknownKeys(checked.Model)
 		a.warnOfUnknownKeys(checked.ModelDefaults)
@@ -101,15 +157,11 @@ func (a *app) readBootstrapConfig(configFlag, defaultsFlag []string) (bootstrap.
 	return checked, err
 }
 
-// onHost runs a job on the local cloud, and shows its progress.
-func (a *app) onHost(store *clientstore.Store, job func(*bootstrap.Host) error) error {
+// inSteps runs a job, and shows its progress.
+func (a *app) inSteps(job func(bootstrap.Progress) error) error {
 	progress := a.newProgress()
 	defer progress.Close()
-	host, err := bootstrap.NewHost(store, progress)
-	if err != nil {
-		return err
-	}
-	if err := job(host); err != nil {
+	if err := job(progress); err != nil {
 		return err
 	}
 	progress.Step("")
@@ -129,8 +181,8 @@ func (a *app) startControllerCommand() *cobra.Command {
 			return err
 		}
 		var started int
-		err = a.onHost(c.store, func(host *bootstrap.Host) (err error) {
-			started, err = host.Start(cmd.Context(), c.Controller)
+		err = a.inSteps(func(progress bootstrap.Progress) (err error) {
+			started, err = bootstrap.Start(cmd.Context(), c.store, progress, c.Controller)
 			return err
 		})
 		switch {

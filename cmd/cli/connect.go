@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reeve-project/reeve/internal/api"
-	"github.com/reeve-project/reeve/internal/bootstrap"
 	"github.com/reeve-project/reeve/internal/clientstore"
+	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
@@ -93,7 +93,7 @@ func (a *app) controller(name string) (*controller, error) {
 		return nil, err
 	}
 	a.accounts = store.AccountsPath()
-	if record.CloudType == bootstrap.Cloud {
+	if record.CloudType == cloud.Local {
 		a.dialled = record.Name
 	}
 	return &controller{record, store, api.NewClient(record.APIInfo(""))}, nil

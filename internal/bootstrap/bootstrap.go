@@ -1,152 +1,175 @@
-// Package bootstrap does for a controller what it cannot do for itself: it
-// creates its instance, and starts it again after the host has rebooted.
+// Package bootstrap puts Reeve where it is not yet running. It creates a
+// controller on any cloud, starts a local one again after a reboot, and gives
+// an agent to a host that exists already.
 package bootstrap
 
 import (
 	"context"
-	"fmt"
 	"net"
-	"path/filepath"
+	"slices"
 	"strconv"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/clientstore"
 	"github.com/reeve-project/reeve/internal/cloud"
+	"github.com/reeve-project/reeve/internal/constraints"
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/killswitch"
-	"github.com/reeve-project/reeve/internal/mongod"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/pki"
 	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/internal/version"
 	"github.com/reeve-project/reeve/provider"
-	"github.com/reeve-project/reeve/provider/local"
 )
 
 const (
-	// Cloud is the name and the type of the local cloud.
-	Cloud = "local"
-	// Region is its one region.
-	Region = "default"
-
 	adminUser       = "admin"
 	controllerModel = adminUser + "/controller"
-	cleanUpTimeout  = time.Minute
 )
 
-// Host is the local cloud of one client directory.
-type Host struct {
+// Progress hears how a job is going.
+type Progress interface {
+	killswitch.Progress
+	// Set says what the present step is doing.
+	Set(activity string)
+}
+
+// Request describes a new controller.
+type Request struct {
+	Name string
+	Place
+	Config Config
+	// Constraints are for the controller's machine, and ModelConstraints for all.
+	Constraints, ModelConstraints constraints.Value
+	// Base, if it is zero, is that of default-base or of the existing host.
+	Base      charm.Base
+	Placement string
+	// AgentBinary and MongodArchive take the place of this host's own programs.
+	AgentBinary, MongodArchive string
+	KeepBroken                 bool
+}
+
+// Run creates a controller, records it in the client's files, and returns once
+// it works. If it fails or ctx ends, it removes what it made, unless KeepBroken
+// is set.
+func Run(ctx context.Context, store *clientstore.Store, progress Progress, req Request) (clientstore.Controller, error) {
+	j, err := newJob(store, progress, req)
+	if err != nil {
+		return clientstore.Controller{}, err
+	}
+	switch req.Site.Type {
+	case cloud.Local:
+		err = j.onLocal(ctx)
+	case cloud.Manual:
+		err = j.onManual(ctx)
+	default:
+		err = j.onCloud(ctx)
+	}
+	return j.record, err
+}
+
+// job is one bootstrap.
+type job struct {
+	Request
 	store    *clientstore.Store
-	cloud    *local.Cloud
-	progress killswitch.Progress
+	progress Progress
+	key      clientstore.SSHKey
+	cloud    provider.Provider
+
+	record clientstore.Controller
+	daemon daemonconf.Controller
+	made   footprint
 }
 
-// NewHost returns the local cloud of store. Its new instances run this binary.
-func NewHost(store *clientstore.Store, progress killswitch.Progress) (*Host, error) {
-	cloud, err := localCloud(store)
-	return &Host{store, cloud, progress}, err
-}
-
-// Bootstrap creates a controller, records it in the client's files, and returns
-// once it works. If it fails or ctx ends, it removes what it made, unless
-// keepBroken is set.
-func (h *Host) Bootstrap(ctx context.Context, name string, config Config, keepBroken bool) (clientstore.Controller, error) {
-	var none clientstore.Controller
-	if !names.IsModel(name) {
-		return none, fault.New(errors.NotValid, "%.80q cannot name a controller; use up to %d lower-case letters, digits and hyphens", name, names.MaxLength)
-	}
-	if err := h.store.CheckUnused(name); err != nil {
-		return none, err
-	}
-	h.progress.Step("Finding mongod")
-	binary, err := mongod.Ensure(ctx, h.progress)
-	if err != nil {
-		return none, err
-	}
-
-	h.progress.Step("Creating the controller's instance")
-	record, daemon, err := h.plan(name, config, binary)
-	if err != nil {
-		return none, err
-	}
-	// The record comes first, so that there is never an instance that
-	// destroy-controller cannot find.
-	if err := h.store.Add(record); err != nil {
-		return none, err
-	}
-	if err := h.launch(ctx, &record, daemon, config); err != nil {
-		return none, h.abandon(ctx, record, err, keepBroken)
-	}
-	return record, nil
-}
-
-// plan makes a new controller's identity and secrets, and shares them out
+// newJob makes a new controller's identity and secrets, and shares them out
 // between the client and the daemon. What depends on the instance is left out.
-func (h *Host) plan(name string, config Config, mongodBinary string) (clientstore.Controller, daemonconf.Controller, error) {
+func newJob(store *clientstore.Store, progress Progress, req Request) (j *job, err error) {
+	if err := req.check(); err != nil {
+		return nil, err
+	}
+	if err := store.CheckUnused(req.Name); err != nil {
+		return nil, err
+	}
+	j = &job{Request: req, store: store, progress: progress}
+	if j.key, err = store.SSHKey(); err != nil {
+		return nil, err
+	}
+	if j.Site.Type != cloud.Local {
+		if j.Config, err = j.Config.admitting(j.key.Public); err != nil {
+			return nil, err
+		}
+	}
 	id, modelID, password := uuid.NewString(), uuid.NewString(), secret.New()
 	ca, err := pki.NewCA(id)
-	record := clientstore.Controller{
-		Name: name, UUID: id, CACert: ca.Cert, Stage: clientstore.Starting,
-		Cloud: Cloud, CloudType: Cloud, Region: Region, AgentVersion: version.Juju,
+	j.record = clientstore.Controller{
+		Name: j.Name, UUID: id, CACert: ca.Cert, Stage: clientstore.Starting, AgentVersion: version.Juju,
+		Cloud: j.Site.Name, CloudType: j.Site.Type, Region: j.Site.Region, Credential: j.Credential.Name,
 		User: adminUser, Password: password, Access: "superuser",
 		Models: map[string]string{controllerModel: modelID},
 	}
-	daemon := daemonconf.Controller{
+	j.daemon = daemonconf.Controller{
 		UUID:    id,
-		APIPort: config.apiPort,
+		APIPort: j.Config.apiPort,
 		CA:      ca,
 		SealKey: secret.New(),
-		Mongod:  daemonconf.Mongod{Binary: mongodBinary, Key: secret.New(), Password: secret.New()},
-		Cloud:   cloud.Site{Name: Cloud, Type: Cloud, Region: Region, Endpoint: h.store.Dir()},
+		Mongod:  daemonconf.Mongod{Key: secret.New(), Password: secret.New()},
+		Cloud:   j.Site,
 		Seed: daemonconf.Seed{
 			AdminPasswordHash: secret.Hash(password),
 			ModelUUID:         modelID,
-			ModelConfig:       config.Model,
-			ModelDefaults:     config.ModelDefaults,
-			InstanceToken:     secret.New(),
-			Base:              HostBase().String(),
+			ModelConfig:       j.Config.Model,
+			ModelDefaults:     j.Config.ModelDefaults,
+			Constraints:       j.Constraints.Over(j.ModelConstraints),
+			ModelConstraints:  j.ModelConstraints,
+			Credential:        j.Credential,
 		},
 	}
-	return record, daemon, err
+	return j, err
 }
 
-// launch creates and boots the instance, and completes record.
-func (h *Host) launch(ctx context.Context, record *clientstore.Controller, daemon daemonconf.Controller, config Config) error {
-	instance, err := h.cloud.Create(provider.Tags{
-		Controller: daemon.UUID, Model: daemon.Seed.ModelUUID, ModelName: controllerModel, Machine: "0",
-		Token: daemon.Seed.InstanceToken, IsController: true, Marks: harvest.Marks{Mode: config.harvestMode()},
-	})
-	if err != nil {
+// check refuses what makes no sense on the request's cloud.
+func (r Request) check() error {
+	switch existing := r.Site.Type == cloud.Local || r.Site.Type == cloud.Manual; {
+	case !names.IsModel(r.Name):
+		return invalid("%.80q cannot name a controller; use up to %d lower-case letters, digits and hyphens", r.Name, names.MaxLength)
+	case existing && r.Placement != "":
+		return invalid("a %s cloud has only one place for its controller; leave out --to", r.Site.Type)
+	case r.Site.Type == cloud.Local && r.AgentBinary+r.MongodArchive != "":
+		return invalid("the local cloud runs this host's own programs; leave out --agent-binary and --mongod-archive")
+	}
+	if err := r.ModelConstraints.Check(r.Site.Type); err != nil {
 		return err
 	}
-	ports, err := freePorts(instance.Address, daemon.APIPort, 0)
-	if err != nil {
-		return err
-	}
-	daemon.Address, daemon.APIPort, daemon.Mongod.Port = instance.Address, ports[0], ports[1]
-	daemon.Seed.InstanceID, daemon.Seed.Hardware = instance.ID, instance.Hardware
-	if err := daemon.Write(filepath.Join(h.cloud.Dir(instance.ID), "controller")); err != nil {
-		return errors.Annotate(err, "cannot write the controller's configuration")
-	}
-	record.Endpoints = []string{net.JoinHostPort(daemon.Address, strconv.Itoa(daemon.APIPort))}
-	if err := h.store.Update(*record, func(c *clientstore.Controller) { c.Endpoints = record.Endpoints }); err != nil {
-		return err
-	}
+	return r.Constraints.Check(r.Site.Type)
+}
 
-	h.progress.Step("Starting the controller and its database")
-	if _, err := h.cloud.Boot(ctx, instance.ID); err != nil {
+// checkBase refuses an existing host that is not as asked.
+func (r Request) checkBase(host string, base charm.Base) error {
+	if r.Base != (charm.Base{}) && r.Base != base {
+		return invalid("%s runs %s, not %s; leave out --bootstrap-base", host, base, r.Base)
+	}
+	return nil
+}
+
+func invalid(format string, args ...any) error { return fault.New(errors.NotValid, format, args...) }
+
+// attempt records the controller, and has launch bring it into service. The
+// record comes first, so that there is never an instance that kill-controller
+// cannot find.
+func (j *job) attempt(ctx context.Context, launch func(context.Context) error) error {
+	if err := j.store.Add(j.record); err != nil {
 		return err
 	}
-	if err := h.awaitReady(ctx, *record, instance, config.timeout); err != nil {
-		return err
+	if err := launch(ctx); err != nil {
+		return j.abandon(ctx, err)
 	}
-	record.Stage = ""
-	return h.store.Update(*record, inService)
+	inService(&j.record)
+	return j.store.Update(j.record, inService)
 }
 
 // inService notes that a controller has been seen to work.
@@ -156,25 +179,33 @@ func inService(c *clientstore.Controller) {
 	}
 }
 
-// abandon ends a bootstrap that failed, and returns cause with what became of
-// the controller.
-func (h *Host) abandon(ctx context.Context, c clientstore.Controller, cause error, keep bool) error {
-	if ctx.Err() != nil {
-		cause = errors.New("bootstrap was interrupted")
+// newTags returns those for one try at starting the controller's instance.
+func (j *job) newTags() provider.Tags {
+	return provider.Tags{
+		Controller: j.record.UUID, Model: j.daemon.Seed.ModelUUID, ModelName: controllerModel, Machine: "0",
+		Token: secret.New(), IsController: true, Marks: harvest.Marks{Mode: j.Config.settings().HarvestMode()},
 	}
-	remedy := fmt.Sprintf("`reeve destroy-controller %s` removes it", c.Name)
-	if keep {
-		return fmt.Errorf("%w; the controller was kept in %s, and %s", cause, h.store.Dir(), remedy)
+}
+
+// settleOn tells the daemon of its instance, and the client of the addresses at
+// which to try it.
+func (j *job) settleOn(instance provider.Instance, base charm.Base, addresses ...string) error {
+	j.daemon.Address, j.daemon.PublicAddress = instance.Address, instance.PublicAddress
+	seed := &j.daemon.Seed
+	seed.InstanceID, seed.InstanceToken, seed.InstanceName = instance.ID, instance.Tags.Token, instance.Name
+	seed.Hardware, seed.Zone, seed.Links, seed.Base = instance.Hardware, instance.Zone, instance.Links, base.String()
+	for _, address := range distinct(addresses...) {
+		j.record.Endpoints = append(j.record.Endpoints, net.JoinHostPort(address, strconv.Itoa(j.daemon.APIPort)))
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
-	defer cancel()
-	job := killswitch.Job{Controller: c, Store: h.store, Cloud: h.cloud, Progress: h.progress}
-	if report, err := job.Discard(ctx); err != nil {
-		if len(report.Failed) > 0 {
-			err = errors.Errorf("instance %s: %s", report.Failed[0].ID, report.Failed[0].Reason)
+	return j.store.Update(j.record, func(c *clientstore.Controller) { c.Endpoints = j.record.Endpoints })
+}
+
+// distinct returns the words that are not empty, each once and in order.
+func distinct(words ...string) (kept []string) {
+	for _, word := range words {
+		if word != "" && !slices.Contains(kept, word) {
+			kept = append(kept, word)
 		}
-		return fmt.Errorf("%w; part of the controller is left (%w), and %s", cause, err, remedy)
 	}
-	fmt.Fprintln(h.progress, "Removed what bootstrap had made.")
-	return cause
+	return kept
 }

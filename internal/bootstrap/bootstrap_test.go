@@ -2,9 +2,11 @@ package bootstrap
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -38,34 +40,74 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// transcript is a Progress that remembers its news.
+// transcript is a Progress that remembers its news and activities.
 type transcript struct {
-	strings.Builder
+	mu     sync.Mutex
+	text   strings.Builder
 	onStep func(string)
 }
 
-func (p *transcript) Step(what string) { p.onStep(what) }
+func (p *transcript) Write(news []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.text.Write(news)
+}
 
-func newHost(t *testing.T) (*Host, *transcript) {
+func (p *transcript) Set(activity string) { fmt.Fprintln(p, activity) }
+
+func (p *transcript) Step(what string) {
+	if p.Set(what); p.onStep != nil {
+		p.onStep(what)
+	}
+}
+
+func (p *transcript) want(t *testing.T, parts ...string) {
 	t.Helper()
-	_, err := mongod.Find() // Without one, Bootstrap would install it.
+	for _, part := range parts {
+		if !strings.Contains(p.text.String(), part) {
+			t.Errorf("%q was not shown in:\n%s", part, &p.text)
+		}
+	}
+}
+
+// client is a client directory, and a home with no keys.
+type client struct {
+	store    *clientstore.Store
+	cloud    *local.Cloud
+	progress *transcript
+}
+
+func newClient(t *testing.T) *client {
+	t.Helper()
+	binary, err := mongod.Find() // Without one, Run would install it.
 	check(t, err)
+	t.Setenv("REEVE_MONGOD", binary)
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("SSH_AUTH_SOCK", "")
 	t.Setenv("JUJU_DATA", t.TempDir())
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
-	store, err := clientstore.Open()
+	h := &client{progress: &transcript{}}
+	h.store, err = clientstore.Open()
 	check(t, err)
-	progress := &transcript{onStep: func(string) {}}
-	h, err := NewHost(store, progress)
+	h.cloud, err = localCloud(h.store)
 	check(t, err)
 	t.Cleanup(func() {
 		for _, id := range instanceIDs(h) {
 			check(t, h.cloud.Destroy(context.Background(), id))
 		}
 	})
-	return h, progress
+	return h
 }
 
-func instanceIDs(h *Host) (ids []string) {
+func (h *client) bootstrapLocal(ctx context.Context, config Config, keepBroken bool) error {
+	place, err := FindPlace(h.store, "local", "")
+	if err == nil {
+		_, err = Run(ctx, h.store, h.progress, Request{Name: "c", Place: place, Config: config, KeepBroken: keepBroken})
+	}
+	return err
+}
+
+func instanceIDs(h *client) (ids []string) {
 	records, _ := filepath.Glob(filepath.Join(h.store.Dir(), "local", "*", "instance.json"))
 	for _, path := range records {
 		ids = append(ids, filepath.Base(filepath.Dir(path)))
@@ -73,7 +115,7 @@ func instanceIDs(h *Host) (ids []string) {
 	return ids
 }
 
-func wantLeft(t *testing.T, h *Host, controllers, instances int) {
+func wantLeft(t *testing.T, h *client, controllers, instances int) {
 	t.Helper()
 	all, _, err := h.store.Controllers()
 	check(t, err)
@@ -82,30 +124,32 @@ func wantLeft(t *testing.T, h *Host, controllers, instances int) {
 	}
 }
 
-func wantError(t *testing.T, err error, text string) {
+func wantError(t *testing.T, err error, parts ...string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want an error with %q", err, text)
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) || strings.Contains(err.Error(), "\n") {
+			t.Errorf("got %v, want one line with %q", err, part)
+		}
 	}
 }
 
 func TestAFailedBootstrapLeavesNothing(t *testing.T) {
-	h, _ := newHost(t)
-	_, err := h.Bootstrap(t.Context(), "c", Config{timeout: time.Millisecond}, false)
+	h := newClient(t)
+	err := h.bootstrapLocal(t.Context(), Config{timeout: time.Millisecond}, false)
 	wantError(t, err, "the controller did not start: it was not ready after 1ms")
 	wantLeft(t, h, 0, 0)
 }
 
 func TestAnInterruptedBootstrapLeavesNothing(t *testing.T) {
 	for _, step := range []string{"Creating", "Starting"} {
-		h, progress := newHost(t)
+		h := newClient(t)
 		ctx, cancel := context.WithCancel(t.Context())
-		progress.onStep = func(what string) {
+		h.progress.onStep = func(what string) {
 			if strings.HasPrefix(what, step) {
 				cancel()
 			}
 		}
-		_, err := h.Bootstrap(ctx, "c", Config{timeout: defaultTimeout}, false)
+		err := h.bootstrapLocal(ctx, Config{timeout: defaultTimeout}, false)
 		cancel()
 		wantError(t, err, "bootstrap was interrupted")
 		wantLeft(t, h, 0, 0)
@@ -113,10 +157,10 @@ func TestAnInterruptedBootstrapLeavesNothing(t *testing.T) {
 }
 
 func TestAControllerKeptBrokenCanBeExaminedAndDestroyed(t *testing.T) {
-	h, progress := newHost(t)
-	_, err := h.Bootstrap(t.Context(), "c", Config{timeout: time.Millisecond}, true)
+	h := newClient(t)
+	err := h.bootstrapLocal(t.Context(), Config{timeout: time.Millisecond}, true)
 	wantError(t, err, "`reeve destroy-controller c` removes it")
-	_, err = h.Bootstrap(t.Context(), "c", Config{}, false)
+	err = h.bootstrapLocal(t.Context(), Config{}, false)
 	wantError(t, err, "already exists")
 	wantLeft(t, h, 1, 1)
 
@@ -130,7 +174,7 @@ func TestAControllerKeptBrokenCanBeExaminedAndDestroyed(t *testing.T) {
 	}
 	cloud, _, err := OpenCloud(h.store, c)
 	check(t, err)
-	job := killswitch.Job{Controller: c, Store: h.store, Cloud: cloud, Progress: progress}
+	job := killswitch.Job{Controller: c, Store: h.store, Cloud: cloud, Progress: h.progress}
 	_, err = job.Destroy(t.Context(), params.DestroyControllerArgs{})
 	check(t, err)
 	wantLeft(t, h, 0, 0)
@@ -143,9 +187,9 @@ func TestTheControllersInstanceCarriesItsModelsNameAndMode(t *testing.T) {
 		harvest.ModeNone:      {ModelDefaults: mode("none")},
 		harvest.ModeAll:       {ModelDefaults: mode("none"), Model: mode("all")},
 	} {
-		h, _ := newHost(t)
+		h := newClient(t)
 		config.timeout = time.Millisecond
-		_, err := h.Bootstrap(t.Context(), "c", config, true)
+		err := h.bootstrapLocal(t.Context(), config, true)
 		wantError(t, err, "was kept")
 		instance, err := h.cloud.Instance(t.Context(), instanceIDs(h)[0])
 		check(t, err)
@@ -156,12 +200,12 @@ func TestTheControllersInstanceCarriesItsModelsNameAndMode(t *testing.T) {
 }
 
 func TestOnlyALocalControllerWithAnInstanceCanBeStarted(t *testing.T) {
-	h, _ := newHost(t)
-	_, err := h.Start(t.Context(), clientstore.Controller{Name: "gone", UUID: "1", CloudType: Cloud})
+	h := newClient(t)
+	_, err := Start(t.Context(), h.store, h.progress, clientstore.Controller{Name: "gone", UUID: "1", CloudType: "local"})
 	wantError(t, err, "has no instance")
 	remote := clientstore.Controller{Name: "remote", UUID: "2", Cloud: "aws", CloudType: "ec2"}
-	_, err = h.Start(t.Context(), remote)
-	wantError(t, err, `cloud "aws", which is not supported`)
+	_, err = Start(t.Context(), h.store, h.progress, remote)
+	wantError(t, err, "is not on the local cloud")
 	_, _, err = OpenCloud(h.store, remote)
 	wantError(t, err, `cloud "aws", which is not supported`)
 }

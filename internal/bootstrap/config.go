@@ -1,19 +1,26 @@
 package bootstrap
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/fault"
-	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/modelconfig"
+	"github.com/reeve-project/reeve/internal/remote"
+	"github.com/reeve-project/reeve/internal/sshkey"
 )
 
-// defaultTimeout is how long a controller may take to start.
-const defaultTimeout = 1200 * time.Second
+const (
+	defaultTimeout = 1200 * time.Second
+	maasTimeout    = 1800 * time.Second
+	remoteAPIPort  = 17070
+)
 
 // Config is the checked form of bootstrap's settings.
 type Config struct {
@@ -22,58 +29,114 @@ type Config struct {
 
 	apiPort int // 0 for any free port.
 	timeout time.Duration
+	// retryDelay parts tries at SSH, and addressesDelay looks at the instance meanwhile.
+	retryDelay, addressesDelay time.Duration
 }
 
-// ParseConfig checks the settings given with --config and --model-default.
-func ParseConfig(config, modelDefaults map[string]string) (Config, error) {
-	c := Config{timeout: defaultTimeout}
-	for _, key := range []string{
-		"admin-secret", "ca-cert", "ca-cert-path", "ca-private-key", "ca-private-key-path",
-		"bootstrap-retry-delay", "bootstrap-addresses-delay", "state-port",
-	} {
-		_, inConfig := config[key]
-		if _, inDefaults := modelDefaults[key]; inConfig || inDefaults {
+// ParseConfig checks the settings given with --config and --model-default, and
+// lays them over the cloud's own.
+func ParseConfig(place Place, config, modelDefaults map[string]string) (c Config, err error) {
+	c = Config{apiPort: remoteAPIPort, timeout: defaultTimeout, retryDelay: 250 * time.Millisecond, addressesDelay: 10 * time.Second}
+	switch place.Site.Type {
+	case cloud.Local:
+		c.apiPort = 0
+	case cloud.MAAS:
+		c.timeout = maasTimeout
+	}
+	all := merged(place.Settings, modelDefaults, config)
+	for _, key := range []string{"admin-secret", "ca-cert", "ca-cert-path", "ca-private-key", "ca-private-key-path", "state-port"} {
+		if _, ok := all[key]; ok {
 			return c, fault.New(errors.NotSupported, "setting %s is not supported; leave it out, and bootstrap chooses it", key)
 		}
 	}
 
-	model := maps.Clone(config)
-	take := func(key, what string, limit int, store func(int)) error {
-		if _, ok := modelDefaults[key]; ok {
-			return fault.New(errors.NotValid, "%s is not a model setting; give it with --config", key)
+	model, defaults := merged(config), merged(place.Settings)
+	for _, own := range []struct {
+		key   string
+		parse func(string) error
+	}{
+		{"api-port", portInto(&c.apiPort)},
+		{"bootstrap-timeout", durationInto(&c.timeout)},
+		{"bootstrap-retry-delay", durationInto(&c.retryDelay)},
+		{"bootstrap-addresses-delay", durationInto(&c.addressesDelay)},
+	} {
+		if _, ok := modelDefaults[own.key]; ok {
+			return c, invalid("%s is not a model setting; give it with --config", own.key)
 		}
-		text, ok := model[key]
-		if !ok {
-			return nil
+		if text, ok := all[own.key]; ok {
+			if err := own.parse(text); err != nil {
+				return c, invalid("cannot set %s to %.60q: %v", own.key, text, err)
+			}
 		}
-		n, err := strconv.Atoi(text)
-		if err != nil || n < 1 || n > limit {
-			return fault.New(errors.NotValid, "cannot set %s to %.60q: use %s from 1 to %d", key, text, what, limit)
-		}
-		delete(model, key)
-		store(n)
-		return nil
+		delete(model, own.key)
+		delete(defaults, own.key)
 	}
-	err := take("api-port", "a port", 65535, func(n int) { c.apiPort = n })
-	if err != nil {
-		return c, err
-	}
-	err = take("bootstrap-timeout", "a number of seconds", 86400, func(n int) { c.timeout = time.Duration(n) * time.Second })
-	if err != nil {
-		return c, err
+	// What the controller needed to know of the cloud, its other models will too.
+	for _, key := range []string{"network", "external-network", "base-images", "use-default-secgroup"} {
+		if text, ok := model[key]; ok {
+			defaults[key] = text
+		}
 	}
 
 	if c.Model, err = c.Model.With(model); err != nil {
 		return c, err
 	}
-	c.ModelDefaults, err = c.ModelDefaults.With(modelDefaults)
+	c.ModelDefaults, err = c.ModelDefaults.With(merged(defaults, modelDefaults))
 	return c, err
 }
 
-// harvestMode is the one that the controller's own model begins with.
-func (c Config) harvestMode() harvest.Mode {
-	all := modelconfig.Config{}
-	maps.Copy(all, c.ModelDefaults)
-	maps.Copy(all, c.Model)
-	return all.HarvestMode()
+func portInto(port *int) func(string) error {
+	return func(text string) (err error) {
+		if *port, err = strconv.Atoi(text); err != nil || *port < 1 || *port > 65535 {
+			return errors.New("use a port from 1 to 65535")
+		}
+		return nil
+	}
+}
+
+func durationInto(d *time.Duration) func(string) error {
+	return func(text string) (err error) {
+		*d, err = modelconfig.ParseDuration(text)
+		return err
+	}
+}
+
+// merged returns a new map, in which the last word on a key counts.
+func merged(layers ...map[string]string) map[string]string {
+	all := map[string]string{}
+	for _, layer := range layers {
+		maps.Copy(all, layer)
+	}
+	return all
+}
+
+// settings are those that the controller's own model begins with.
+func (c Config) settings() modelconfig.Config { return merged(c.ModelDefaults, c.Model) }
+
+// allowance bounds the steps that follow the wait for the instance, so that a
+// short bootstrap-timeout does not cut off a long upload.
+func (c Config) allowance() time.Duration { return max(c.timeout, defaultTimeout) }
+
+// admitting returns c with the client's key among the authorized ones. So are
+// the operator's own, unless the operator has said which to admit.
+func (c Config) admitting(clientKey string) (Config, error) {
+	const name = modelconfig.AuthorizedKeysKey
+	with := func(config modelconfig.Config, keys []sshkey.Key) (modelconfig.Config, error) {
+		keys = slices.DeleteFunc(keys, func(key sshkey.Key) bool { return key.Is(clientKey) })
+		own, err := sshkey.ParseAll(clientKey)
+		config, errWith := config.With(map[string]string{name: sshkey.Join(append(own, keys...))})
+		return config, cmp.Or(err, errWith)
+	}
+	var err error
+	if _, given := c.Model[name]; given {
+		if c.Model, err = with(c.Model, c.Model.AuthorizedKeys()); err != nil {
+			return c, err
+		}
+	}
+	keys := c.ModelDefaults.AuthorizedKeys()
+	if _, given := c.ModelDefaults[name]; !given {
+		keys = remote.OperatorKeys()
+	}
+	c.ModelDefaults, err = with(c.ModelDefaults, keys)
+	return c, err
 }

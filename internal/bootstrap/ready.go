@@ -3,8 +3,8 @@ package bootstrap
 import (
 	"context"
 	"fmt"
+	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -13,10 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reeve-project/reeve/internal/api"
-	"github.com/reeve-project/reeve/internal/clientstore"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
-	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/worker"
 )
 
@@ -29,20 +27,24 @@ const (
 	logTailLines      = 10
 )
 
-// awaitReady returns once the controller on instance serves its own model, or
-// as soon as it is plain that it never will.
-func (h *Host) awaitReady(ctx context.Context, c clientstore.Controller, instance provider.Instance, timeout time.Duration) error {
+// errSilent means that a starting controller's API does not answer at all.
+const errSilent = errors.ConstError("it has not answered")
+
+// await returns once the controller serves the model, or as soon as it is plain
+// that it never will.
+func (s *startup) await(ctx context.Context, model api.Info, timeout time.Duration) error {
 	const ready = errors.ConstError("ready")
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	startup := startup{heard: time.Now()}
+	controller := model
+	controller.ModelUUID, s.heard = "", time.Now()
 	group, groupCtx := errgroup.WithContext(limited)
 	group.Go(func() error {
 		// The controller holds this call until it is ready, so only the first
 		// moments, before it listens, need quick retries.
 		backoff := worker.Backoff{Min: 2 * time.Millisecond, Max: 25 * time.Millisecond}
 		for n := 1; ; n++ {
-			_, err := callOnce(groupCtx, c.APIInfo(instance.Tags.Model), params.GetStatus, params.StatusArgs{})
+			_, err := callOnce(groupCtx, model, params.GetStatus, params.StatusArgs{})
 			if err == nil {
 				return ready
 			} else if !api.IsOutage(err) {
@@ -55,13 +57,13 @@ func (h *Host) awaitReady(ctx context.Context, c clientstore.Controller, instanc
 	})
 	group.Go(func() error {
 		for worker.Sleep(groupCtx, checkEvery) == nil {
-			if !h.cloud.Running(instance.ID) {
+			if s.running != nil && !s.running() {
 				return errors.New("its instance has stopped")
 			}
-			if report, err := callOnce(groupCtx, c.APIInfo(""), params.ControllerReport, params.None{}); err == nil {
-				startup.observe(report, time.Now())
+			if report, err := callOnce(groupCtx, controller, params.ControllerReport, params.None{}); err == nil {
+				s.observe(report, time.Now())
 			}
-			if err := startup.hopeless(time.Now()); err != nil {
+			if err := s.hopeless(time.Now()); err != nil {
 				return err
 			}
 		}
@@ -75,10 +77,7 @@ func (h *Host) awaitReady(ctx context.Context, c clientstore.Controller, instanc
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case limited.Err() != nil:
-		err = fmt.Errorf("it was not ready after %v%s", timeout, startup.trouble())
-	}
-	if startup.trouble() == "" {
-		h.showLog(instance.ID)
+		err = fmt.Errorf("it was not ready after %v%s", timeout, s.trouble())
 	}
 	return errors.Annotate(err, "the controller did not start")
 }
@@ -95,6 +94,9 @@ func callOnce[P, R any](ctx context.Context, info api.Info, m params.Method[P, R
 
 // startup follows a starting controller through its engine reports.
 type startup struct {
+	// running may be nil.
+	running func() bool
+
 	heard          time.Time
 	workers        map[string]worker.Report
 	mongodFailures int
@@ -114,7 +116,7 @@ func (s *startup) hopeless(now time.Time) error {
 	case s.mongodFailures >= maxMongodFailures:
 		return errors.Errorf("its database keeps failing: %s", s.workers["mongod"].LastError)
 	case now.Sub(s.heard) > maxSilence:
-		return errors.Errorf("it has not answered for %v", maxSilence)
+		return fmt.Errorf("%w for %v", errSilent, maxSilence)
 	}
 	return nil
 }
@@ -130,13 +132,10 @@ func (s *startup) trouble() string {
 	return text.String()
 }
 
-// showLog shows the end of an instance's log, which is about to be removed.
-func (h *Host) showLog(id string) {
-	data, err := os.ReadFile(h.cloud.LogPath(id))
-	if err != nil || len(data) == 0 {
-		return
+// showTail shows the end of a log, which is about to be removed.
+func showTail(w io.Writer, what, log string) {
+	if log = strings.TrimSpace(log); log != "" {
+		lines := strings.Split(log, "\n")
+		fmt.Fprintf(w, "%s ends:\n  %s\n", what, strings.Join(lines[max(0, len(lines)-logTailLines):], "\n  "))
 	}
-	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
-	lines = lines[max(0, len(lines)-logTailLines):]
-	fmt.Fprintf(h.progress, "The controller's log ends:\n  %s\n", strings.Join(lines, "\n  "))
 }

@@ -7,17 +7,22 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/clientstore"
+	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/provider"
 )
 
-// Start boots each of a controller's instances that is stopped, kept ones
+// Start boots each of a local controller's instances that is stopped, kept ones
 // too, returns how many those were, and waits until the controller works.
-func (h *Host) Start(ctx context.Context, c clientstore.Controller) (started int, err error) {
-	if c.CloudType != Cloud {
-		return 0, unsupportedCloud(c)
+func Start(ctx context.Context, store *clientstore.Store, progress Progress, c clientstore.Controller) (started int, err error) {
+	if c.CloudType != cloud.Local {
+		return 0, fault.New(errors.NotSupported, "controller %q is not on the local cloud; its machines start it when they boot", c.Name)
 	}
-	all, err := h.cloud.Instances(ctx, c.UUID)
+	local, err := localCloud(store)
+	if err != nil {
+		return 0, err
+	}
+	all, err := local.Instances(ctx, c.UUID)
 	if err != nil {
 		return 0, errors.Annotate(err, "cannot list the controller's instances")
 	}
@@ -30,12 +35,12 @@ func (h *Host) Start(ctx context.Context, c clientstore.Controller) (started int
 		}
 	}
 	if len(own) == 0 {
-		return 0, fault.New(errors.NotFound, "controller %q has no instance in %s; `reeve kill-controller %s` removes what is left of it", c.Name, h.store.Dir(), c.Name)
+		return 0, fault.New(errors.NotFound, "controller %q has no instance in %s; `reeve kill-controller %s` removes what is left of it", c.Name, store.Dir(), c.Name)
 	}
-	h.progress.Step("Starting the instances")
+	progress.Step("Starting the instances")
 	failed := 0
 	for _, instance := range append(own, hosted...) {
-		booted, err := h.cloud.Boot(ctx, instance.ID)
+		booted, err := local.Boot(ctx, instance.ID)
 		switch {
 		case booted:
 			started++
@@ -44,14 +49,14 @@ func (h *Host) Start(ctx context.Context, c clientstore.Controller) (started int
 			return started, err
 		case !errors.Is(err, errors.NotFound): // The controller may have just destroyed it.
 			failed++
-			fmt.Fprintf(h.progress, "Cannot start machine %s of model %s: %v\n", instance.Tags.Machine, instance.Tags.ModelName, err)
+			fmt.Fprintf(progress, "Cannot start machine %s of model %s: %v\n", instance.Tags.Machine, instance.Tags.ModelName, err)
 		}
 	}
-	h.progress.Step("Waiting for the controller")
-	if err := h.awaitReady(ctx, c, own[0], defaultTimeout); err != nil {
+	progress.Step("Waiting for the controller")
+	if err := awaitLocal(ctx, local, progress, c, own[0], defaultTimeout); err != nil {
 		return started, err
 	}
-	if err := h.store.Update(c, inService); err != nil {
+	if err := store.Update(c, inService); err != nil {
 		return started, err
 	}
 	if failed > 0 {

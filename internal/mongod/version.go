@@ -50,6 +50,8 @@ func suitable(mongo, kernel version) error {
 	return nil
 }
 
+const errNeedsAVX = errors.ConstError("it needs a processor with AVX (x86-64) or ARMv8.2-A; in a virtual machine, pass the host's CPU type through")
+
 // askTimeout is generous, for a large program on a cold, slow disk.
 const askTimeout = time.Minute
 
@@ -61,7 +63,7 @@ func askVersion(ctx context.Context, path string) (version, error) {
 	cmd.WaitDelay = time.Second
 	out, err := cmd.CombinedOutput()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGILL {
-		return version{}, errors.New("it needs a processor with AVX (x86-64) or ARMv8.2-A; in a virtual machine, pass the host's CPU type through")
+		return version{}, errNeedsAVX
 	}
 	if err != nil {
 		return version{}, errors.Errorf("it does not run: %s", oneLine(fmt.Sprintf("%s (%v)", out, err)))

@@ -17,7 +17,7 @@
 // Once booted it has an init, which restarts the daemon and whose end takes all
 // the instance's processes along. Instances that were booted from inside it are
 // not among those. A daemon uninstalls itself by deleting its folder: it is then
-// not started again, and all else runs on.
+// not started again until a new folder is moved into place, and all else runs on.
 package local
 
 import (

@@ -41,6 +41,7 @@ type monitor struct {
 
 	daemon  int // its pid, or 0 while there is none
 	started time.Time
+	idle    bool // the daemon has been uninstalled
 }
 
 func runMonitor(dir string, cfg Config, reply *os.File) error {
@@ -140,6 +141,10 @@ func (m *monitor) supervise(stop, halt <-chan struct{}, deletions <-chan os.Sign
 			if m.evicted() {
 				return folderGone
 			}
+			// A daemon that is installed anew arrives by a rename, which counts as one.
+			if m.idle && overdue == nil && m.installed() {
+				m.idle, restart = false, time.After(0)
+			}
 		case sig := <-m.stops:
 			if sig == haltSignal {
 				return "it was halted"
@@ -172,12 +177,18 @@ func (m *monitor) start() (err error) {
 
 // retired reports whether the daemon has been uninstalled, and logs it if so.
 func (m *monitor) retired() bool {
-	if _, err := os.Lstat(m.spec.Home); !errors.Is(err, fs.ErrNotExist) || m.evicted() {
+	if m.installed() || m.evicted() {
 		return false
 	}
+	m.idle = true
 	_ = os.Remove(daemonPIDName)
 	note(m.output, "%s is gone; the instance runs on without a daemon", m.spec.Home)
 	return true
+}
+
+func (m *monitor) installed() bool {
+	_, err := os.Lstat(m.spec.Home)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // evicted reports whether the instance can no longer be found by its folder.
