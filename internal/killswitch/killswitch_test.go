@@ -225,3 +225,15 @@ func TestKillWarnsOfAStartThatMayYetLand(t *testing.T) {
 		r.same(true, strings.Contains(r.String(), "no clear answer to 1 of the controller's starts"))
 	})
 }
+
+func TestAControllerThatAnswersIsNotForgottenForAnEmptyListing(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.cloud.Vanish(r.ids["controller"]) // As it would seem from another project.
+		r.answer = until("nothing", ledgerOf(harvest.ModeAll))
+		r.killFails()
+		if _, err := r.job().Destroy(r.Context(), params.DestroyControllerArgs{}); err == nil {
+			r.Error("it was destroyed")
+		}
+		r.wantRecord(true)
+	})
+}

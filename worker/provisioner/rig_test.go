@@ -1,6 +1,7 @@
 package provisioner_test
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -34,9 +35,11 @@ var (
 // sweeper, on a cloud that can be made to fail.
 type rig struct {
 	*statetest.Model
-	t       *testing.T
-	fake    *providertest.Fake
-	cloud   *providertest.Faulty
+	t     *testing.T
+	fake  *providertest.Fake
+	cloud *providertest.Faulty
+	// front, if set, stands before cloud.
+	front   provider.Provider
 	pace    provisioner.Pace
 	agents  *presence.Model
 	workers worker.Worker
@@ -55,7 +58,7 @@ func startRig(t *testing.T, m *statetest.Model, fake *providertest.Fake, pace pr
 
 // start runs the workers, and runs them afresh whenever the cloud crashes them.
 func (r *rig) start() {
-	cfg := provisioner.Config{Cloud: r.cloud, Pace: r.pace, Logger: loggo.NewContext(loggo.CRITICAL).GetLogger("")}
+	cfg := provisioner.Config{Cloud: cmp.Or[provider.Provider](r.front, r.cloud), Pace: r.pace, Logger: loggo.NewContext(loggo.CRITICAL).GetLogger("")}
 	model := provisioner.Model{ModelScope: r.Scope, Agents: r.agents, Equip: func(spec *provider.Spec, nonce string) error {
 		spec.Seed = []byte(nonce)
 		return nil
