@@ -201,7 +201,7 @@ func (a *app) updateCloud(ctx context.Context, s *scope, def cloud.Cloud, force 
 func (a *app) remindOfOthers(s *scope, command string, uses func(clientstore.Controller) bool) {
 	all, _, _ := s.store.Controllers() // The update stands without this advice.
 	for _, c := range all {
-		if uses(c) && (s.controller == nil || c.Name != s.controller.Name) {
+		if uses(c) && callsCloud(c) && (s.controller == nil || c.Name != s.controller.Name) {
 			a.infof("Controller %q has its own copy; update that with `reeve %s -c %s`.", c.Name, command, c.Name)
 		}
 	}

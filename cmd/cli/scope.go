@@ -51,7 +51,7 @@ func (a *app) scoped(cmd *cobra.Command, run func(ctx context.Context, s *scope,
 }
 
 // widen brings the current controller into an open scope, if it is on a cloud
-// that is being updated.
+// that is being updated, and calls that cloud.
 func (a *app) widen(s *scope, isUpdated func(cloudName string) bool) error {
 	if !s.open {
 		return nil
@@ -60,11 +60,14 @@ func (a *app) widen(s *scope, isUpdated func(cloudName string) bool) error {
 	if errors.Is(err, errors.NotFound) {
 		return nil
 	}
-	if err == nil && isUpdated(c.Cloud) {
+	if err == nil && isUpdated(c.Cloud) && callsCloud(c.Controller) {
 		s.controller = c
 	}
 	return err
 }
+
+// callsCloud reports whether c has an endpoint and a credential to keep up.
+func callsCloud(c clientstore.Controller) bool { return len(cloud.AuthTypes(c.CloudType)) > 0 }
 
 // spared adds to the controller's error that the client's copy is as it was.
 func (s *scope) spared(err error) error {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/juju/errors"
 
@@ -80,13 +81,18 @@ func (c Credential) Check(cloudType string) error {
 			return refuse("has no %s; give one, in quotes if it starts with punctuation", key)
 		}
 	}
-	if parts := strings.Split(c.Attributes["maas-oauth"], ":"); c.AuthType == OAuth1 && (len(parts) != 3 || slices.Contains(parts, "")) {
-		return refuse("has a maas-oauth that is not three parts joined by colons; copy the whole API key from MAAS")
+	if c.AuthType == OAuth1 && !isMAASKey(c.Attributes["maas-oauth"]) {
+		return refuse("has a maas-oauth that is not three parts joined by colons; copy the whole API key from MAAS, with no spaces")
 	}
 	if version := c.Attributes["version"]; version != "" && !strings.HasPrefix(strings.TrimPrefix(version, "v"), "3") {
 		return refuse("asks for a version of Keystone that is not supported; set version to 3")
 	}
 	return nil
+}
+
+func isMAASKey(key string) bool {
+	parts := strings.Split(key, ":")
+	return len(parts) == 3 && !slices.Contains(parts, "") && !strings.ContainsFunc(strings.TrimSpace(key), unicode.IsSpace)
 }
 
 // Same reports whether two credentials differ in no more than name.

@@ -119,17 +119,16 @@ func readOpenStackFile(named, base string, dirs []string) (string, map[string]op
 		if named == "" && errors.Is(err, os.ErrNotExist) {
 			continue
 		}
+		// Juju's file has the same name, and may well be in the current folder.
+		if isJujus := anyCloudHas(data, "type"); isJujus && named == "" {
+			continue
+		} else if isJujus {
+			return "", nil, errors.Errorf("%s is in Juju's format; add it with `reeve add-cloud --file %s`", path, path)
+		}
 		var f struct {
 			Clouds map[string]openStackEntry `yaml:"clouds"`
 		}
 		if err == nil {
-			// Juju's file has the same name, and may well be in the current folder.
-			if isJujus(data) {
-				if named == "" {
-					continue
-				}
-				return "", nil, errors.Errorf("%s is in Juju's format; add it with `reeve add-cloud --file %s`", path, path)
-			}
 			err = yamlfile.Decode(data, &f)
 		}
 		if err != nil {
@@ -138,9 +137,4 @@ func readOpenStackFile(named, base string, dirs []string) (string, map[string]op
 		return path, f.Clouds, nil
 	}
 	return "", nil, nil
-}
-
-func isJujus(data []byte) bool {
-	f, err := ParseClouds(data)
-	return err == nil && slices.ContainsFunc(f.Names(), func(name string) bool { return f.Clouds[name].Type != "" })
 }

@@ -23,6 +23,9 @@ type CloudsFile struct {
 // ParseClouds reads a file that a user gives, which need not have "clouds:".
 func ParseClouds(data []byte) (CloudsFile, error) {
 	var f CloudsFile
+	if anyCloudHas(data, "auth") && !anyCloudHas(data, "type") {
+		return f, errors.New("it is in OpenStack's own format; name it in OS_CLIENT_CONFIG_FILE, and run `reeve autoload-credentials`")
+	}
 	err := yamlfile.Decode(data, &f)
 	if err == nil && f.Clouds == nil {
 		f.Rest = nil
@@ -35,6 +38,20 @@ func ParseClouds(data []byte) (CloudsFile, error) {
 		err = errors.New(`it defines no cloud; indent each under a line "clouds:"`)
 	}
 	return f, err
+}
+
+// anyCloudHas tells Juju's clouds.yaml from OpenStack's by a key.
+func anyCloudHas(data []byte, key string) bool {
+	var f struct {
+		Clouds map[string]map[string]yaml.Node `yaml:"clouds"`
+	}
+	_ = yamlfile.Decode(data, &f) // The reading proper reports any fault.
+	for _, entry := range f.Clouds {
+		if _, ok := entry[key]; ok {
+			return true
+		}
+	}
+	return false
 }
 
 // Names returns the clouds' names in order.
@@ -60,7 +77,6 @@ func (c Cloud) Same(other Cloud) bool {
 // Check refuses a definition that is not fit to be added. Its notes name what
 // will have no effect.
 func (c Cloud) Check() (notes []string, err error) {
-	_, hasAuth := c.Rest["auth"]
 	switch {
 	case c.Name == Local:
 		return nil, fault.New(errors.NotValid, "cloud %q is built in; choose another name", Local)
@@ -68,8 +84,6 @@ func (c Cloud) Check() (notes []string, err error) {
 		return nil, fault.New(errors.NotValid, "%.64q is not a valid cloud name; use up to %d letters, digits, dots, hyphens and underscores", c.Name, maxName)
 	case c.Type == Local:
 		return nil, fault.New(errors.NotSupported, "cloud %q is of type local, which only the built-in cloud can be; run `reeve bootstrap local`", c.Name)
-	case c.Type == "" && hasAuth:
-		return nil, fault.New(errors.NotValid, "cloud %q is in OpenStack's own format; name the file in OS_CLIENT_CONFIG_FILE and run `reeve autoload-credentials`", c.Name)
 	}
 	regions := c.AllRegions()
 	for _, r := range regions {

@@ -80,10 +80,12 @@ func (o *options) require(keys ...string) error {
 	for _, key := range keys {
 		switch {
 		case o.get(key) != "":
-		case key == "password" && o.path != "":
-			return errors.Errorf("password is not set; add it under auth, there or in secure.yaml, or set OS_PASSWORD and OS_CLOUD")
+		case o.path == "":
+			return errors.Errorf("%s is not set; source your openrc file again, or export it", o.spell(key))
+		case key == "password":
+			return errors.New("it has no password; add one under auth, there or in secure.yaml, or export OS_PASSWORD and OS_CLOUD")
 		default:
-			return errors.Errorf("%s is not set; set it", o.spell(key))
+			return errors.Errorf("it has no %s; add one under auth", key)
 		}
 	}
 	return nil
@@ -92,7 +94,7 @@ func (o *options) require(keys ...string) error {
 func (o *options) login() Login {
 	l := Login{Source: "the OS_* variables"}
 	if o.path != "" {
-		l.Source = fmt.Sprintf("%.64q in %s", o.name, o.path)
+		l.Source = fmt.Sprintf("entry %.64q of %s", o.name, o.path)
 	}
 	var cloudErr, credentialErr error
 	l.Cloud, cloudErr = o.cloud()
@@ -158,7 +160,7 @@ func (o *options) cloud() (Cloud, error) {
 
 func (o *options) credential() (Credential, error) {
 	if version := o.get("identity_api_version"); strings.HasPrefix(version, "2") {
-		return Credential{}, errors.Errorf("Keystone v2 is not supported; use the cloud's settings for v3")
+		return Credential{}, errors.New("version 2 of Keystone's API is not supported; use the cloud's settings for version 3")
 	}
 	switch authType := strings.ToLower(o.get("auth_type")); {
 	case authType == "v3applicationcredential", authType == "" && o.get("application_credential_id", "application_credential_name") != "":
