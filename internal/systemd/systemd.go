@@ -57,9 +57,9 @@ Wants=network-online.target
 After=network-online.target
 RequiresMountsFor={dir}
 StartLimitIntervalSec=0
-CollectMode=inactive-or-failed
 
 [Service]
+Type=exec
 {exec}
 Environment=HOME=/root LANG=C.UTF-8 PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin
 SyslogIdentifier=reeve-{name}
@@ -128,6 +128,7 @@ rm -f {link}
 systemctl stop {unit} 2>/dev/null || ! systemctl --quiet is-active {unit}
 ` + rest + `rm -f {file} {file}.new
 systemctl daemon-reload
+systemctl reset-failed {unit} 2>/dev/null || true
 rm -rf --one-file-system {dir} {dir}.new {removed}
 rmdir {root} 2>/dev/null || true
 ) </dev/null

@@ -10,6 +10,14 @@ import (
 	"github.com/reeve-project/reeve/internal/modelconfig"
 )
 
+// exportCommand gives the operator's own commands the proxies, or is "".
+func exportCommand(settings modelconfig.Config) string {
+	if env := proxyEnv(settings); len(env) > 0 {
+		return "export " + quote(env...)
+	}
+	return ""
+}
+
 // systemFiles returns entries for write_files, which cloud-init handles before
 // it installs any package.
 func systemFiles(settings modelconfig.Config) []any {
@@ -89,20 +97,23 @@ func snapCommand(settings modelconfig.Config) string {
 		quote(options...) + "; } || echo 'WARNING cannot set the proxies of snap'"
 }
 
-// aptCommands refresh and upgrade. cloud-init's own way has no bound on its
-// time, and counts a site without a mirror as a failed boot.
-func aptCommands(settings modelconfig.Config) (commands []any) {
-	const apt = "apt-get -qy -o Acquire::Retries=0 -o Acquire::http::Timeout=10 -o Acquire::https::Timeout=10"
+// aptCommand refreshes and upgrades, or is "". cloud-init's own way has no bound
+// on its time, and counts a site without a mirror as a failed boot.
+func aptCommand(settings modelconfig.Config) string {
+	const fetch = "apt-get -qy -o Acquire::Retries=0 -o Acquire::http::Timeout=10 -o Acquire::https::Timeout=10"
+	var steps []string
 	if settings.Get("enable-os-refresh-update") == "true" {
-		commands = append(commands, "timeout 120 "+apt+" update || echo 'WARNING cannot refresh the package lists'")
+		steps = append(steps, "timeout 120 "+fetch+" -o APT::Update::Error-Mode=any update")
 	}
 	if settings.Get("enable-os-upgrade") == "true" {
 		// Only the download is bounded: dpkg must never be cut off.
-		commands = append(commands, "timeout 600 "+apt+" --download-only --with-new-pkgs upgrade && "+
-			"DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get -qy -o Dpkg::Options::=--force-confold --no-download --with-new-pkgs upgrade || "+
-			"echo 'WARNING cannot upgrade the packages'")
+		steps = append(steps, "timeout 600 "+fetch+" --download-only --with-new-pkgs upgrade",
+			"DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get -qy -o Dpkg::Options::=--force-confold --no-download --with-new-pkgs upgrade")
 	}
-	return commands
+	if len(steps) == 0 {
+		return ""
+	}
+	return strings.Join(steps, " && ") + " || echo 'WARNING the packages are not up to date; check apt-mirror and the proxy settings'"
 }
 
 func hosts(list string) []string {

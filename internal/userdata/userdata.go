@@ -42,7 +42,7 @@ func ForController(hostKeyPEM []byte, hostPublicKey string, base charm.Base, set
 	if err != nil || len(keys) != 1 {
 		return nil, errors.New("the controller's public host key is not one SSH key")
 	}
-	config, err := cloudConfig(base, settings)
+	config, err := cloudConfig(base, settings, "")
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func ForController(hostKeyPEM []byte, hostPublicKey string, base charm.Base, set
 }
 
 // cloudConfig adds what every machine needs to the operator's cloudinit-userdata.
-func cloudConfig(base charm.Base, settings modelconfig.Config, install ...any) (map[string]any, error) {
+func cloudConfig(base charm.Base, settings modelconfig.Config, install string) (map[string]any, error) {
 	config := map[string]any{}
 	maps.Copy(config, settings.CloudConfig())
 	maps.DeleteFunc(config, func(_ string, value any) bool { return value == nil })
@@ -72,19 +72,13 @@ func cloudConfig(base charm.Base, settings modelconfig.Config, install ...any) (
 		config["apt"] = apt
 	}
 
-	var prepare []any
-	if env := proxyEnv(settings); len(env) > 0 {
-		prepare = append(prepare, "export "+quote(env...))
-	}
-	if command := snapCommand(settings); command != "" {
-		prepare = append(prepare, command)
-	}
 	before, _ := config["preruncmd"].([]any)
 	after, _ := config["postruncmd"].([]any)
 	delete(config, "preruncmd")
 	delete(config, "postruncmd")
 	// apt has finished before the agent starts, so the first hooks find it free.
-	if commands := slices.Concat(prepare, before, aptCommands(settings), install, after); len(commands) > 0 {
+	commands := slices.Concat([]any{exportCommand(settings), snapCommand(settings)}, before, []any{aptCommand(settings), install}, after)
+	if commands = slices.DeleteFunc(commands, func(command any) bool { return command == "" }); len(commands) > 0 {
 		config["runcmd"] = commands
 	}
 	return config, nil
