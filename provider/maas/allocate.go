@@ -55,8 +55,9 @@ func (c *Cloud) allocate(ctx context.Context, spec provider.Spec, choices []url.
 		if found {
 			return holding{}, c.giveBack(ctx, h, err)
 		}
+		a.lost = true
 	}
-	if (a.unsure || a.lost) && ctx.Err() == nil {
+	if a.lost && !errors.Is(err, ctx.Err()) {
 		err = errors.New(err.Error()) // A class would promise that nothing more will land.
 	}
 	return holding{}, err
@@ -142,6 +143,6 @@ func (a *allocator) releaseTwins(ctx context.Context, used holding) {
 		}
 	}
 	if err != nil && !errors.Is(err, errors.NotFound) {
-		logger.Warningf("a second node may be allocated for machine %s: %v", a.tags.Machine, err)
+		logger().Warningf("a second node may be allocated for machine %s: %v", a.tags.Machine, err)
 	}
 }

@@ -41,7 +41,7 @@ type client struct {
 func newClient(site cloud.Site, credential cloud.Credential, transport http.RoundTripper) (*client, error) {
 	root, ok := rootOf(site.Endpoint)
 	if !ok {
-		return nil, fault.New(provider.ErrPermanent, "the endpoint of cloud %q is not a plain http or https URL; write one such as http://maas.example:5240/MAAS", site.Name)
+		return nil, permanent("the endpoint of cloud %q is not a plain http or https URL; write one such as http://maas.example:5240/MAAS", site.Name)
 	}
 	key := strings.Split(strings.TrimSpace(credential.Attributes["maas-oauth"]), ":")
 	if len(key) != 3 || slices.Contains(key, "") {
@@ -94,12 +94,12 @@ func (c *client) whoami(ctx context.Context) (string, error) {
 	}
 	var old struct{ Capabilities []string }
 	if c.send(ctx, http.MethodGet, "api/1.0/version/", nil, &old) == nil && old.Capabilities != nil {
-		return "", fault.New(provider.ErrPermanent, "the MAAS at %s has only API 1.0, and Reeve needs API 2.0; upgrade it to MAAS 3", c.root)
+		return "", permanent("the MAAS at %s has only API 1.0, and Reeve needs API 2.0; upgrade it to MAAS 3", c.root)
 	}
 	if status == http.StatusFound {
 		return "", err
 	}
-	return "", fault.New(provider.ErrPermanent, "there is no MAAS API at %sapi/2.0/; check the endpoint of cloud %q", c.root, c.cloud)
+	return "", permanent("there is no MAAS API at %sapi/2.0/; check the endpoint of cloud %q", c.root, c.cloud)
 }
 
 func (c *client) get(ctx context.Context, path string, query url.Values, reply any) error {
@@ -135,8 +135,6 @@ func (c *client) send(ctx context.Context, method, path string, form url.Values,
 	request.Header.Set("Authorization", fmt.Sprintf(
 		`OAuth oauth_version="1.0", oauth_signature_method="PLAINTEXT", oauth_consumer_key="%s", oauth_token="%s", oauth_signature="%s", oauth_nonce="%s", oauth_timestamp="%d"`,
 		url.QueryEscape(c.consumer), url.QueryEscape(c.token), url.QueryEscape("&"+c.secret), rand.Text(), time.Now().Unix()))
-	// Go resends a GET whose idle connection was closed, nonce and all. If MAAS
-	// had seen it, the 401 that follows is told apart in refused.
 	response, err := c.http.Do(request)
 	if err != nil {
 		return c.unanswered(ctx, err)
@@ -174,6 +172,16 @@ func retry(ctx context.Context, step func() error) error {
 			return fmt.Errorf("%w (%w)", err, ctx.Err())
 		}
 	}
+}
+
+// change is retry for a step that changes a node. If the node changed under the
+// step, another read tells how.
+func change(ctx context.Context, step func() error) error {
+	err := retry(ctx, step)
+	if status := statusOf(err); status == http.StatusForbidden || status == http.StatusNotFound || wrongState(err) {
+		return retry(ctx, step)
+	}
+	return err
 }
 
 // sleep reports whether ctx outlasted d.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/provider"
 )
 
@@ -45,7 +46,8 @@ func (f *failure) Unwrap() error { return f.cause }
 
 // mayHaveActed reports whether the request may have taken effect.
 func (f *failure) mayHaveActed() bool {
-	return !f.unsent && (f.status <= http.StatusOK || f.status >= http.StatusInternalServerError)
+	replayed := f.status == http.StatusUnauthorized && f.again
+	return replayed || !f.unsent && (f.status <= http.StatusOK || f.status >= http.StatusInternalServerError)
 }
 
 // mayYetAct reports whether MAAS may still be at work on the request.
@@ -59,6 +61,10 @@ func failureOf(err error) *failure {
 		return f
 	}
 	return &failure{unsent: true}
+}
+
+func permanent(format string, args ...any) error {
+	return fault.New(provider.ErrPermanent, format, args...)
 }
 
 func statusOf(err error) int { return failureOf(err).status }
@@ -137,6 +143,7 @@ func (c *client) unauthorized(body string) *failure {
 	f := &failure{status: http.StatusUnauthorized, cause: provider.ErrCredential}
 	switch {
 	case strings.Contains(body, "Nonce already used"):
+		// Go, or a proxy, may resend a request whose connection was closed.
 		f.cause, f.again, f.text = nil, true, "MAAS received the same request twice; try again"
 	case strings.Contains(body, "Expired timestamp"):
 		f.text = "MAAS rejects the request's time, as the two clocks are over 5 minutes apart; correct this machine's clock, or MAAS's"

@@ -2,12 +2,10 @@ package maas
 
 import (
 	"context"
-	"net/http"
 	"strings"
 
 	"github.com/juju/errors"
 
-	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/provider"
 )
@@ -148,22 +146,7 @@ func (c *Cloud) annotate(ctx context.Context, h holding, marks harvest.Marks, ex
 		_, err = c.api.post(ctx, h.ID, "set_workload_annotations", form)
 		return err
 	}
-	err := retry(ctx, write)
-	if changedMeanwhile(err) {
-		err = retry(ctx, write) // Its read tells what happened.
-	}
-	return err
+	return change(ctx, write)
 }
 
 const errLocked = errors.ConstError("it is locked in MAAS, and Reeve never unlocks a node; unlock it there")
-
-// changedMeanwhile reports a refusal that a release, a lock or a deletion since
-// the last read would account for.
-func changedMeanwhile(err error) bool {
-	status := statusOf(err)
-	return status == http.StatusForbidden || status == http.StatusNotFound || wrongState(err)
-}
-
-func permanent(format string, args ...any) error {
-	return fault.New(provider.ErrPermanent, format, args...)
-}

@@ -17,7 +17,7 @@ import (
 	"github.com/reeve-project/reeve/provider"
 )
 
-var logger = loggo.GetLogger("reeve.provider.maas")
+func logger() loggo.Logger { return loggo.GetLogger("reeve.provider.maas") }
 
 // Cloud is one MAAS, as one of its users sees it.
 type Cloud struct {

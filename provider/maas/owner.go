@@ -186,7 +186,7 @@ func (c *Cloud) allocation(ctx context.Context, id string) (provider.Tags, bool,
 		}
 		for _, e := range events {
 			switch before = e.ID; e.Type {
-			case "Released", "User marking node broken", "Marking node broken":
+			case "Released":
 				return provider.Tags{}, false, nil
 			case "User acquiring node":
 				tags, ok := tagsOfEvent(e.Description)

@@ -31,7 +31,7 @@ func (c *Cloud) await(ctx context.Context, h holding) error {
 		now, err := c.confirm(ctx, h)
 		switch {
 		case err == nil && now.Status != releasing && now.Status != erasing:
-			return errors.Errorf("MAAS failed to release %s, which is now %s; mend its power control or disks, or release it in MAAS", h, c.explainStatus(now))
+			return errors.Errorf("MAAS failed to release %s (%s); mend its power control or disks, or release it in MAAS", h, c.message(now.node, now.StatusMessage))
 		case err == nil:
 			h = now
 		case !failureOf(err).again && ctx.Err() == nil:
@@ -45,13 +45,6 @@ func (c *Cloud) await(ctx context.Context, h holding) error {
 			return fmt.Errorf("still waiting for MAAS to %s %s, which it goes on doing: %w", awaited, h, ctx.Err())
 		}
 	}
-}
-
-func (c *Cloud) explainStatus(h holding) string {
-	if h.Status == failedReleasing || h.Status == failedErasing {
-		return "in status " + c.message(h.node, h.StatusMessage)
-	}
-	return h.StatusName + " again"
 }
 
 // release has MAAS accept the release of a node, if that is still held by the
@@ -77,9 +70,5 @@ func (c *Cloud) release(ctx context.Context, was holding, spareKept bool) error 
 		_, err = c.api.post(ctx, h.ID, "release", url.Values{"comment": {"released by Reeve"}})
 		return err
 	}
-	err := retry(ctx, ask)
-	if changedMeanwhile(err) {
-		err = retry(ctx, ask) // Its read tells what happened.
-	}
-	return err
+	return change(ctx, ask)
 }

@@ -91,9 +91,7 @@ func (c *Cloud) deploy(ctx context.Context, was holding, image string, userData 
 		h.node, err = c.api.post(ctx, was.ID, "deploy", form)
 		return err
 	}
-	if err = retry(ctx, send); changedMeanwhile(err) {
-		err = retry(ctx, send) // Its read tells what happened.
-	}
+	err = change(ctx, send)
 	return h, err
 }
 
