@@ -159,7 +159,7 @@ func TestWhatOnlyJujuHasIsRefusedByName(t *testing.T) {
 		"status --debug", "deploy ./db --storage data=2G", "deploy --trust ./db", "remove-unit db --num-units 1",
 		"deploy postgresql", "deploy ch:amd64/jammy/postgresql", "deploy ./bundle.yaml",
 		"deploy ./db --to lxd:0", "add-unit db --to 0,kvm -n 2", "add-machine --disks 2G",
-		"bootstrap aws", "bootstrap local c --config admin-secret=x", "integrate web other.db",
+		"bootstrap local c --config admin-secret=x", "integrate web other.db",
 	} {
 		fails(t, line, 1, "not supported")
 	}
@@ -191,6 +191,12 @@ func TestTheTablesOfWhatIsMissingHoldNothingThatIsThere(t *testing.T) {
 func TestTheReferenceHasEveryCommandAndFlag(t *testing.T) {
 	reference, err := os.ReadFile("../../docs/commands.md")
 	check(t, err)
+	// It leaves some topics to the pages that it links to.
+	for _, link := range regexp.MustCompile(`\]\(([a-z-]+\.md)`).FindAllStringSubmatch(string(reference), -1) {
+		page, err := os.ReadFile("../../docs/" + link[1])
+		check(t, err)
+		reference = append(reference, page...)
+	}
 	for _, cmd := range new(app).rootCommand().Commands() {
 		if !bytes.Contains(reference, []byte("`"+cmd.Name())) {
 			t.Errorf("%s is not in the reference", cmd.Name())
