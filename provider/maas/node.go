@@ -100,7 +100,7 @@ func (n node) hardware() string {
 	if len(n.Tags) > 0 {
 		text += " tags=" + strings.Join(n.Tags, ",")
 	}
-	return text
+	return text + " availability-zone=" + n.Zone.Name
 }
 
 // links lists the node's addresses, with its main one first. That is the boot

@@ -183,7 +183,7 @@ func TestANodeIsMarkedAndDescribed(t *testing.T) {
 		r.must(err)
 		want := provider.Instance{
 			ID: "id0001", Name: "node-1", Tags: spec.Tags, Zone: "az1", Phase: provider.Deploying, Message: "Deploying",
-			Hardware: "arch=" + arch + " cores=2 mem=4096M root-disk=20480M tags=ssd",
+			Hardware: "arch=" + arch + " cores=2 mem=4096M root-disk=20480M tags=ssd availability-zone=az1",
 		}
 		same := func(what string, want, got any) {
 			r.Helper()

@@ -250,7 +250,7 @@ func compare(t *testing.T, rec recording, w *httptest.ResponseRecorder) {
 	case rec.Request.Query.Get("op") == Events:
 		type entry struct{ Node, Level, Type, Description string }
 		type page struct{ Events []entry }
-		// No installer ran on the real one, so its stages took up no room in the page.
+		// No installer ran on the real one, so a short page differs after its first event.
 		simulated := decode[page](got).Events
 		if limited := rec.Request.Query.Has("limit"); limited && len(simulated) > 0 {
 			same("newest event", decode[page](want).Events[0], simulated[0])
