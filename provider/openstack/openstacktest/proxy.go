@@ -41,7 +41,7 @@ const (
 // Fault is what becomes of one call.
 type Fault struct {
 	Kind Kind
-	// Status and Body are for Fail. The default is a 503.
+	// Status and Body are for Fail. The default is an empty 503.
 	Status int
 	Body   string
 }
@@ -178,6 +178,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	switch fault.Kind {
 	case Fail:
+		if json.Valid([]byte(fault.Body)) {
+			w.Header().Set("Content-Type", "application/json")
+		}
 		w.WriteHeader(cmp.Or(fault.Status, http.StatusServiceUnavailable))
 		fmt.Fprint(w, fault.Body)
 	case Hold:
