@@ -63,19 +63,9 @@ func (c *call) listClouds(params.None) (params.Clouds, error) {
 	}
 	site := controller.Snapshot().Info().Cloud
 	return params.Clouds{Clouds: map[string]params.Cloud{names.Cloud.Tag(site.Name): {
-		Type: site.Type, AuthTypes: authTypes(site.Type), Endpoint: site.Endpoint, Regions: []params.CloudRegion{{Name: site.Region, Endpoint: site.Endpoint}},
+		Type: site.Type, AuthTypes: cloud.AuthTypes(site.Type), Endpoint: site.Endpoint, Regions: []params.CloudRegion{{Name: site.Region, Endpoint: site.Endpoint}},
 		CACertificates: site.CACertificates, SkipTLSVerify: site.SkipTLSVerify,
 	}}}, nil
-}
-
-func authTypes(cloudType string) []string {
-	switch cloudType {
-	case cloud.MAAS:
-		return []string{cloud.OAuth1}
-	case cloud.OpenStack:
-		return []string{cloud.UserPass, cloud.ApplicationCredential}
-	}
-	return []string{"empty"}
 }
 
 func (c *call) updateCloud(args params.UpdateCloudArgs) (result params.ErrorResults, _ error) {

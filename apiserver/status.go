@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/juju/errors"
@@ -132,6 +133,9 @@ func (v statusView) machine(m state.Machine) params.MachineStatus {
 	}
 	if m.InstanceID != "" {
 		status.InstanceID, status.DNSName, status.IPAddresses = m.InstanceID, cmp.Or(m.PublicAddress, m.Address), m.Addresses()
+	}
+	if m.InstanceID != "" && m.Zone != "" && !strings.Contains(m.Hardware, "availability-zone=") {
+		status.Hardware += " availability-zone=" + m.Zone
 	}
 	if m.IsController {
 		status.Jobs = []string{"JobManageModel"}

@@ -87,7 +87,7 @@ func (tx ControllerTx) SetCredential(box secret.Box, owner string, credential cl
 func (tx ControllerTx) RemoveCredential(id CredentialID, force bool) error {
 	stored, err := tx.Credential(id)
 	if err != nil {
-		return err
+		return fault.New(errors.NotFound, "the controller has no credential %.100q; `reeve credentials` lists them", id.Name)
 	}
 	if users := tx.ModelsUsing(id); len(users) > 0 && !force {
 		return fault.New(errors.NotValid, "cannot remove credential %q: model %s uses it; replace it with `reeve update-credential`, or use --force", id.Name, users[0].Label())

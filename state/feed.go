@@ -39,7 +39,7 @@ func (f *Feed) Next(m Model) (replica.Update, []Topic, error) {
 	}}
 	if info := m.Info(); d.changed(machine, info) {
 		d.Machine = &replica.Machine{
-			Address: machine.Address, PublicAddress: machine.PublicAddress, Links: machine.Links, Boot: machine.Boot,
+			Address: machine.Address, PublicAddress: machine.PublicAddress, Links: machine.Links, Zone: machine.Zone, Boot: machine.Boot,
 			ModelName: info.Name, ModelConfig: info.Config.ForAgents(),
 		}
 	}

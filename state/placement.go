@@ -136,17 +136,8 @@ func (m Model) bind(meta charm.Meta, asked network.Bindings) (network.Bindings, 
 	return bindings, nil
 }
 
-// bindable lists the names that a charm can bind, expose and open ports for.
-func bindable(meta charm.Meta) []string {
-	all := slices.Clone(meta.ExtraBindings)
-	for _, endpoint := range meta.Endpoints {
-		all = append(all, endpoint.Name)
-	}
-	return all
-}
-
 func checkBindable(meta charm.Meta, endpoint string) error {
-	if all := bindable(meta); endpoint != network.AllEndpoints && !slices.Contains(all, endpoint) {
+	if all := meta.Bindable(); endpoint != network.AllEndpoints && !slices.Contains(all, endpoint) {
 		return fault.New(errors.NotFound, "charm %q has no endpoint %.100q; it has %s", meta.Name, endpoint, strings.Join(all, ", "))
 	}
 	return nil
@@ -155,7 +146,7 @@ func checkBindable(meta charm.Meta, endpoint string) error {
 // BindingsOf gives the space of each of an application's endpoints by name.
 func (m Model) BindingsOf(app Application) network.Bindings {
 	all := network.Bindings{}
-	for _, endpoint := range bindable(m.CharmOf(app).Meta) {
+	for _, endpoint := range m.CharmOf(app).Meta.Bindable() {
 		all[endpoint] = app.Bindings.SpaceOf(endpoint)
 	}
 	return all

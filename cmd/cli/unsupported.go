@@ -30,6 +30,7 @@ const missingCommands = `
 // missingFlags lists, by command, Juju's flags that Reeve lacks.
 var missingFlags = [...]struct{ command, flags string }{
 	{"", "debug logging-config show-log verbose"},
+	{"add-cloud", "credential target-controller"},
 	{"add-machine", "disks series"},
 	{"add-model", "owner target-controller"},
 	{"add-unit", "attach-storage"},
@@ -42,8 +43,12 @@ var missingFlags = [...]struct{ command, flags string }{
 	{"integrate", "via"},
 	{"model-config", "color ignore-read-only-fields no-color"},
 	{"models", "exact-time user"},
+	{"remove-cloud", "target-controller"},
 	{"remove-unit", "num-units"},
+	{"show-cloud", "include-config"},
 	{"status", "retry-count retry-delay storage watch"},
+	{"subnets", "zone"},
+	{"update-cloud", "target-controller"},
 }
 
 func listed(list, word string) bool { return slices.Contains(strings.Fields(list), word) }

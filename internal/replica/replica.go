@@ -42,6 +42,7 @@ type Machine struct {
 	// PublicAddress is empty if it is the same. Links are what the cloud knows, if anything.
 	PublicAddress string             `json:"public-address,omitempty"`
 	Links         []network.Link     `json:"links,omitempty"`
+	Zone          string             `json:"zone,omitempty"`
 	Boot          string             `json:"boot"`
 	ModelName     string             `json:"model-name"`
 	ModelConfig   modelconfig.Config `json:"model-config,omitempty"`

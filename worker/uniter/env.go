@@ -26,7 +26,7 @@ func (u *uniter) environment(h hook.Hook, machine replica.Machine, contextID, so
 		"JUJU_VERSION=" + version.Juju, "JUJU_API_ADDRESSES=" + strings.Join(u.APIAddresses, " "),
 		"JUJU_HOOK_NAME=" + h.Name(), "JUJU_DISPATCH_PATH=hooks/" + h.Name(),
 		hooktool.ContextEnv + "=" + contextID, hooktool.SocketEnv + "=" + socket, "JUJU_AGENT_SOCKET_NETWORK=unix",
-		"JUJU_SLA=unsupported", "JUJU_PRINCIPAL_UNIT=", "JUJU_AVAILABILITY_ZONE=", "CLOUD_API_VERSION=",
+		"JUJU_SLA=unsupported", "JUJU_PRINCIPAL_UNIT=", "JUJU_AVAILABILITY_ZONE=" + machine.Zone, "CLOUD_API_VERSION=",
 	})
 	proxied := false
 	for _, scheme := range []string{"http", "https", "ftp", "no"} {
