@@ -48,7 +48,7 @@ func (n News) Of(id, token string) provider.Instance {
 	if instance, ok := n[id]; ok && instance.Tags.Token == token {
 		return instance
 	}
-	return provider.Instance{ID: id, Phase: provider.Failed, Message: "someone else released it"}
+	return provider.Instance{ID: id, Phase: provider.Failed, Message: "someone else released it, or marked it broken"}
 }
 
 // Await returns a started instance once it runs, and passes on each new message
