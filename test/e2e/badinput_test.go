@@ -13,16 +13,17 @@ import (
 
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/pki"
+	"github.com/reeve-project/reeve/test/harness"
 )
 
 func TestBadInputGetsOneLineAndChangesNothing(t *testing.T) {
 	s := newSite(t, shipped)
 	s.deploy("a")
 	s.deploy("b")
-	s.run("wait")
+	s.Run("wait")
 	// Each stored change raises its scope's revision.
 	revisions := func() []string {
-		all := workers(s.report())
+		all := workers(s.Report())
 		return []string{all["controller-state"].Details["revision"], all["m/state"].Details["revision"]}
 	}
 	before, probe := revisions(), s.probe()
@@ -59,14 +60,14 @@ func TestBadInputGetsOneLineAndChangesNothing(t *testing.T) {
 		{"destroy-controller", "destroy-model controller --no-prompt"},
 		{"already", "bootstrap local c"},
 	} {
-		s.refused(tc.want, strings.Fields(tc.args)...)
+		s.Refused(tc.want, strings.Fields(tc.args)...)
 	}
 
-	accounts := s.path("client", "accounts.yaml")
-	right := s.read(accounts)
-	s.check(os.WriteFile(accounts, regexp.MustCompile(`password: \S+`).ReplaceAll([]byte(right), []byte("password: wrong")), 0o600))
-	s.refused("invalid entity name or password", "add-machine")
-	s.check(os.WriteFile(accounts, []byte(right), 0o600))
+	accounts := s.Path("client", "accounts.yaml")
+	right := s.Read(accounts)
+	s.Check(os.WriteFile(accounts, regexp.MustCompile(`password: \S+`).ReplaceAll([]byte(right), []byte("password: wrong")), 0o600))
+	s.Refused("invalid entity name or password", "add-machine")
+	s.Check(os.WriteFile(accounts, []byte(right), 0o600))
 
 	ws := s.dialAPI()
 	for frame, want := range map[string]string{
@@ -75,39 +76,39 @@ func TestBadInputGetsOneLineAndChangesNothing(t *testing.T) {
 		strings.Repeat(" ", 17<<20): "larger than the limit",
 	} {
 		var reply struct{ Error string }
-		s.check(ws.WriteMessage(websocket.TextMessage, []byte(frame)))
-		s.check(ws.ReadJSON(&reply))
+		s.Check(ws.WriteMessage(websocket.TextMessage, []byte(frame)))
+		s.Check(ws.ReadJSON(&reply))
 		if !strings.Contains(reply.Error, want) || strings.Contains(reply.Error, "\n") {
 			t.Errorf("frame %.20q: got %q, want one line with %q", frame, reply.Error, want)
 		}
 	}
-	equal(t, "revisions", revisions(), before)
+	harness.Equal(t, "revisions", revisions(), before)
 }
 
 // zipCharm writes an archive with a file that claims the given size.
 func (s *site) zipCharm(name string, size uint64) string {
-	file, err := os.CreateTemp(s.dir, "*.charm")
-	s.check(err)
+	file, err := os.CreateTemp(s.Dir, "*.charm")
+	s.Check(err)
 	defer file.Close()
 	archive := zip.NewWriter(file)
 	w, err := archive.Create("metadata.yaml")
-	s.check(err)
+	s.Check(err)
 	_, err = io.WriteString(w, "name: zipped")
-	s.check(err)
+	s.Check(err)
 	_, err = archive.CreateRaw(&zip.FileHeader{Name: name, Method: zip.Deflate, UncompressedSize64: size})
-	s.check(err)
-	s.check(archive.Close())
+	s.Check(err)
+	s.Check(archive.Close())
 	return file.Name()
 }
 
 func (s *site) dialAPI() *websocket.Conn {
 	conf, err := daemonconf.ReadController(s.home + "/controller")
-	s.check(err)
+	s.Check(err)
 	tlsConfig, err := pki.ClientTLS(conf.CA.Cert)
-	s.check(err)
+	s.Check(err)
 	ws, response, err := (&websocket.Dialer{TLSClientConfig: tlsConfig}).Dial(fmt.Sprintf("wss://%s:%d/api", conf.Address, conf.APIPort), nil)
-	s.check(err)
+	s.Check(err)
 	response.Body.Close()
-	s.t.Cleanup(func() { ws.Close() })
+	s.T.Cleanup(func() { ws.Close() })
 	return ws
 }

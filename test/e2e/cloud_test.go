@@ -14,56 +14,45 @@ import (
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/provider/local"
+	"github.com/reeve-project/reeve/test/harness"
 )
 
 // cloud is the site's, as anyone with its credential could use it.
 func (s *site) cloud() *local.Cloud {
-	return local.New(s.path("client"), filepath.Join(s.home, "reeve"))
+	return local.New(s.Path("client"), filepath.Join(s.home, "reeve"))
 }
 
 // plant makes an instance behind the controller's back.
 func (s *site) plant(tags harvest.Tags) string {
-	s.t.Helper()
+	s.T.Helper()
 	instance, err := s.cloud().Create(tags)
-	s.check(err)
+	s.Check(err)
 	return instance.ID
 }
 
 func (s *site) tags(id string) harvest.Tags {
-	s.t.Helper()
-	instance, err := s.cloud().Instance(s.t.Context(), id)
-	s.check(err)
+	s.T.Helper()
+	instance, err := s.cloud().Instance(s.T.Context(), id)
+	s.Check(err)
 	return instance.Tags
 }
 
 func (s *site) exists(id string) bool { return slices.Contains(s.instances(), id) }
 
 func (s *site) instanceOf(model, machine string) string {
-	s.t.Helper()
-	return s.status("-m", model).Machines[machine].InstanceID
+	s.T.Helper()
+	return s.Status("-m", model).Machines[machine].InstanceID
 }
 
 // addModel adds a model with a harvest mode, and switches to it.
 func (s *site) addModel(name string, mode harvest.Mode) {
-	s.t.Helper()
-	s.run("add-model", name, "--config", "provisioner-harvest-mode="+string(mode))
-}
-
-// resources gives the state of each that cloud-resources lists, by id.
-func (s *site) resources(args ...string) map[string]string {
-	s.t.Helper()
-	var listed []struct{ ID, State string }
-	s.decode(&listed, append([]string{"cloud-resources"}, args...)...)
-	states := map[string]string{}
-	for _, r := range listed {
-		states[r.ID] = r.State
-	}
-	return states
+	s.T.Helper()
+	s.Run("add-model", name, "--config", "provisioner-harvest-mode="+string(mode))
 }
 
 // connect is for what no command does. The caller closes the client.
 func (s *site) connect() *api.Client {
-	s.t.Helper()
+	s.T.Helper()
 	var files struct {
 		Controllers map[string]struct {
 			Addresses []string `yaml:"api-endpoints"`
@@ -71,56 +60,56 @@ func (s *site) connect() *api.Client {
 			Password  string
 		}
 	}
-	s.check(yaml.Unmarshal([]byte(s.read(s.path("client", "accounts.yaml"))), &files))
+	s.Check(yaml.Unmarshal([]byte(s.Read(s.Path("client", "accounts.yaml"))), &files))
 	password := files.Controllers["c"].Password
-	s.check(yaml.Unmarshal([]byte(s.read(s.path("client", "controllers.yaml"))), &files))
+	s.Check(yaml.Unmarshal([]byte(s.Read(s.Path("client", "controllers.yaml"))), &files))
 	c := files.Controllers["c"]
 	return api.NewClient(api.Info{Addresses: c.Addresses, CACert: c.CACert, Tag: "user-admin", Password: password})
 }
 
 // ledger has what no command shows: the tokens of abandoned starts.
 func (s *site) ledger() params.Ledger {
-	s.t.Helper()
+	s.T.Helper()
 	conn := s.connect()
 	defer conn.Close()
-	ledger, err := rpc.Call(s.t.Context(), conn, params.GetLedger, params.None{})
-	s.check(err)
+	ledger, err := rpc.Call(s.T.Context(), conn, params.GetLedger, params.None{})
+	s.Check(err)
 	return ledger
 }
 
 // breakCloud fails every start, with an error that may pass, until it is mended.
 func (s *site) breakCloud() (mend func()) {
-	staging := s.path("client", "local.tmp")
-	s.check(os.RemoveAll(staging))
-	s.check(os.WriteFile(staging, nil, 0o600))
-	return func() { s.check(os.Remove(staging)) }
+	staging := s.Path("client", "local.tmp")
+	s.Check(os.RemoveAll(staging))
+	s.Check(os.WriteFile(staging, nil, 0o600))
+	return func() { s.Check(os.Remove(staging)) }
 }
 
 // breakMarks fails every attempt to mark an instance, until it is mended.
 func (s *site) breakMarks(id string) (mend func()) {
 	draft := filepath.Join(s.instanceDir(id), "instance.json.new-stuck")
-	s.check(os.MkdirAll(filepath.Join(draft, "full"), 0o700))
-	return func() { s.check(os.RemoveAll(draft)) }
+	s.Check(os.MkdirAll(filepath.Join(draft, "full"), 0o700))
+	return func() { s.Check(os.RemoveAll(draft)) }
 }
 
 func (s *site) processesOf(instanceDir string) []string {
-	return slices.DeleteFunc(s.processes(), func(p string) bool { return !strings.Contains(p, instanceDir) })
+	return slices.DeleteFunc(s.Processes(), func(p string) bool { return !strings.Contains(p, instanceDir) })
 }
 
 // powerOff ends all of an instance's processes, and leaves it in the cloud.
 func (s *site) powerOff(instanceDir string) {
-	s.t.Helper()
+	s.T.Helper()
 	s.signal(s.pid(instanceDir, "init"), syscall.SIGKILL)
-	s.eventually("the instance is off", func() bool { return !s.cloud().Running(filepath.Base(instanceDir)) })
+	s.Eventually("the instance is off", func() bool { return !s.cloud().Running(filepath.Base(instanceDir)) })
 }
 
 // runsOnWithoutAgent checks that a machine's instance has been let go.
 func (s *site) runsOnWithoutAgent(id string) {
-	s.t.Helper()
+	s.T.Helper()
 	dir := s.instanceDir(id)
-	s.eventually("the agent of "+id+" has uninstalled itself", func() bool {
+	s.Eventually("the agent of "+id+" has uninstalled itself", func() bool {
 		files, _ := filepath.Glob(filepath.Join(dir, "agent*"))
 		return len(files) == 0 && s.pid(dir, "daemon") == 0
 	})
-	equal(s.t, id+" runs, and is marked kept", []bool{s.cloud().Running(id), s.tags(id).Kept}, []bool{true, true})
+	harness.Equal(s.T, id+" runs, and is marked kept", []bool{s.cloud().Running(id), s.tags(id).Kept}, []bool{true, true})
 }

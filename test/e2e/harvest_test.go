@@ -10,6 +10,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/test/harness"
 )
 
 var modes = []harvest.Mode{"destroyed", "all", "unknown", "none"}
@@ -78,18 +79,18 @@ func (s *site) sow(name string, mode harvest.Mode, withUnit bool) field {
 	f := field{name: name, mode: mode}
 	s.addModel(name, mode)
 	mend := s.breakCloud()
-	s.run("add-machine")
-	s.eventually("a start has failed", func() bool { return strings.Contains(s.status().Machines["0"].Instance.Message, "failed") })
+	s.Run("add-machine")
+	s.Eventually("a start has failed", func() bool { return strings.Contains(s.Status().Machines["0"].Instance.Message, "failed") })
 	mend()
-	s.run("retry-provisioning", "--all")
-	s.run("add-machine", "-n", "2")
+	s.Run("retry-provisioning", "--all")
+	s.Run("add-machine", "-n", "2")
 	if withUnit {
 		s.deploy("a", "--to", "0")
 	}
-	s.run("wait")
-	machines := s.status().Machines
-	s.run("remove-machine", "2", "--keep-instance", "--no-prompt")
-	s.run("wait")
+	s.Run("wait")
+	machines := s.Status().Machines
+	s.Run("remove-machine", "2", "--keep-instance", "--no-prompt")
+	s.Run("wait")
 	for i, r := range []row{removed, inUse, keptByFlag} {
 		f.specimens = append(f.specimens, s.specimen(r, mode, machines[fmt.Sprint(i)].InstanceID))
 	}
@@ -99,7 +100,7 @@ func (s *site) sow(name string, mode harvest.Mode, withUnit bool) field {
 		}
 	}
 	if f.late == "" {
-		s.t.Fatal("the ledger has forgotten the abandoned start")
+		s.T.Fatal("the ledger has forgotten the abandoned start")
 	}
 	return f
 }
@@ -144,9 +145,9 @@ type removal struct {
 
 // reap checks a removal's dry run, its report and its effect against the table.
 func (s *site) reap(r removal, specimens []specimen) {
-	s.t.Helper()
+	s.T.Helper()
 	var plan []params.PlanItem
-	s.decode(&plan, append(slices.Clone(r.args), "--dry-run")...)
+	s.Decode(&plan, append(slices.Clone(r.args), "--dry-run")...)
 	planned := map[string]string{}
 	for _, item := range plan {
 		if item.Kind == "instance" {
@@ -163,38 +164,38 @@ func (s *site) reap(r removal, specimens []specimen) {
 		case !s.exists(x.id) && x.fate == "destroy" && x.row != removed && x.row != controllers:
 			want = planned[x.id] // A routine survey has come first.
 		case !s.exists(x.id):
-			s.t.Fatalf("%s%v did not survive the dry run", command, x)
+			s.T.Fatalf("%s%v did not survive the dry run", command, x)
 		case !isNews(x):
 			want = ""
 		}
-		equal(s.t, fmt.Sprint(command, x, ": the dry run's fate"), planned[x.id], want)
+		harness.Equal(s.T, fmt.Sprint(command, x, ": the dry run's fate"), planned[x.id], want)
 		delete(planned, x.id)
 	}
-	equal(s.t, command+"other instances in the dry run", planned, map[string]string{})
+	harness.Equal(s.T, command+"other instances in the dry run", planned, map[string]string{})
 
-	report := s.run(append(slices.Clone(r.args), "--no-prompt")...)
+	report := s.Run(append(slices.Clone(r.args), "--no-prompt")...)
 	if r.partial {
-		s.run("wait")
+		s.Run("wait")
 	}
 	for _, x := range specimens {
 		what := fmt.Sprint(command, x)
-		equal(s.t, what+" is reported", strings.Contains(report, x.id), isNews(x) && x.fate != "destroy")
-		equal(s.t, what+" exists", s.exists(x.id), x.fate != "destroy")
+		harness.Equal(s.T, what+" is reported", strings.Contains(report, x.id), isNews(x) && x.fate != "destroy")
+		harness.Equal(s.T, what+" exists", s.exists(x.id), x.fate != "destroy")
 		switch {
 		case !s.exists(x.id):
 		case x.fate == untouched:
-			equal(s.t, what+": its tags", s.tags(x.id), x.tags)
+			harness.Equal(s.T, what+": its tags", s.tags(x.id), x.tags)
 		case x.row == keptByFlag, x.row == removed && !r.unheard:
 			s.runsOnWithoutAgent(x.id)
 		default:
-			equal(s.t, what+" is marked kept", s.tags(x.id).Kept, x.fate == "keep")
+			harness.Equal(s.T, what+" is marked kept", s.tags(x.id).Kept, x.fate == "keep")
 		}
 	}
 }
 
 // checkListing checks what cloud-resources says of a model's specimens, after their removal.
 func (s *site) checkListing(model string, specimens []specimen) {
-	s.t.Helper()
+	s.T.Helper()
 	want := map[string]string{}
 	for _, x := range specimens {
 		switch {
@@ -206,7 +207,7 @@ func (s *site) checkListing(model string, specimens []specimen) {
 			want[x.id] = "unknown"
 		}
 	}
-	equal(s.t, "the resources of "+model, s.resources("-m", model), want)
+	harness.Equal(s.T, "the resources of "+model, s.Resources("-m", model), want)
 }
 
 func forcedAndNot(t *testing.T, test func(s *site, force []string)) {
@@ -217,8 +218,8 @@ func forcedAndNot(t *testing.T, test func(s *site, force []string)) {
 
 func TestTheHarvestTableWithinAController(t *testing.T) {
 	forcedAndNot(t, func(s *site, force []string) {
-		s.run("add-machine")
-		s.run("wait")
+		s.Run("add-machine")
+		s.Run("wait")
 		neighbour := s.instanceOf("m", "0")
 		for _, args := range [][]string{{"remove-machine", "0"}, {"remove-unit", "a/0"}, {"remove-application", "a"}, {"destroy-model"}} {
 			for _, mode := range modes {
@@ -260,12 +261,12 @@ func (s *site) endController(r removal, strike func()) {
 	s.reap(r, specimens)
 	for _, x := range specimens {
 		if x.fate == "destroy" {
-			equal(s.t, fmt.Sprint(x, ": its processes"), s.processesOf(s.instanceDir(x.id)), nil)
+			harness.Equal(s.T, fmt.Sprint(x, ": its processes"), s.processesOf(s.instanceDir(x.id)), nil)
 		} else if x.row == removed {
-			equal(s.t, fmt.Sprint(x, " runs"), s.cloud().Running(x.id), true)
+			harness.Equal(s.T, fmt.Sprint(x, " runs"), s.cloud().Running(x.id), true)
 		}
 	}
-	s.refused("not found", "kill-controller", "c", "--no-prompt")
+	s.Refused("not found", "kill-controller", "c", "--no-prompt")
 }
 
 func TestTheHarvestTableInDestroyController(t *testing.T) {

@@ -4,16 +4,14 @@ package e2e
 
 import (
 	"flag"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/reeve-project/reeve/cmd/multicall"
-	"github.com/reeve-project/reeve/internal/mongod"
+	"github.com/reeve-project/reeve/test/harness"
 )
 
 // The two builds of reeve that tests run.
@@ -32,37 +30,15 @@ func TestMain(m *testing.M) {
 	}
 	// These tests mostly wait, so more can run at once than there are cores.
 	_ = flag.Set("test.parallel", "4")
-	if err := runTests(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func runTests(m *testing.M) error {
-	// Found here, so that no bootstrap ever installs one.
-	path, err := mongod.Find()
-	if err != nil {
+	harness.Main(func(binary string) error {
+		shipped, instrumented = binary, filepath.Join(filepath.Dir(binary), "instrumented")
+		self, err := os.Executable()
+		if err == nil {
+			err = os.Symlink(self, instrumented)
+		}
+		if err == nil {
+			m.Run()
+		}
 		return err
-	}
-	os.Setenv("REEVE_MONGOD", path)
-	dir, err := os.MkdirTemp("", "reeve-e2e-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-
-	shipped, instrumented = filepath.Join(dir, "reeve"), filepath.Join(dir, "instrumented")
-	build := exec.Command("go", "build", "-trimpath", "-o", shipped, "../../cmd/reeve")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("cannot build reeve: %w\n%s", err, out)
-	}
-	self, err := os.Executable()
-	if err == nil {
-		err = os.Symlink(self, instrumented)
-	}
-	if err == nil {
-		m.Run()
-	}
-	return err
+	})
 }

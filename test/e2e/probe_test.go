@@ -37,40 +37,40 @@ done
 
 // writeCharm makes a charm folder of the given files.
 func (s *site) writeCharm(files map[string]string) string {
-	dir, err := os.MkdirTemp(s.dir, "charm-")
-	s.check(err)
+	dir, err := os.MkdirTemp(s.Dir, "charm-")
+	s.Check(err)
 	for name, content := range files {
-		s.check(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o755))
+		s.Check(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o755))
 	}
 	return dir
 }
 
 // deploy deploys the probe charm.
 func (s *site) deploy(app string, args ...string) {
-	s.t.Helper()
-	s.run(append([]string{"deploy", s.probe(), app}, args...)...)
+	s.T.Helper()
+	s.Run(append([]string{"deploy", s.probe(), app}, args...)...)
 }
 
 func (s *site) probe() string {
 	return s.writeCharm(map[string]string{
-		"metadata.yaml": probeMetadata, "config.yaml": probeConfig, "dispatch": strings.Replace(probeDispatch, "SITE", s.dir, 1),
+		"metadata.yaml": probeMetadata, "config.yaml": probeConfig, "dispatch": strings.Replace(probeDispatch, "SITE", s.Dir, 1),
 	})
 }
 
 // on has a unit, or all of an application's, run a script in a hook.
 func (s *site) on(who, hook, script string) {
-	temp := s.path("script")
-	s.check(os.WriteFile(temp, []byte(script+"\n"), 0o600))
-	s.check(os.Rename(temp, s.path("control", strings.Replace(who, "/", "-", 1)+"."+hook)))
+	temp := s.Path("script")
+	s.Check(os.WriteFile(temp, []byte(script+"\n"), 0o600))
+	s.Check(os.Rename(temp, s.Path("control", strings.Replace(who, "/", "-", 1)+"."+hook)))
 }
 
 // open lets every hook through a gate, from now on.
-func (s *site) open(gate string) { s.check(os.WriteFile(s.path("control", "open-"+gate), nil, 0o600)) }
+func (s *site) open(gate string) { s.Check(os.WriteFile(s.Path("control", "open-"+gate), nil, 0o600)) }
 
 // trace returns a unit's hooks and notes so far.
 func (s *site) trace(unit string) []string {
 	var lines []string
-	for line := range strings.Lines(s.read(s.path("trace"))) {
+	for line := range strings.Lines(s.Read(s.Path("trace"))) {
 		if rest, ok := strings.CutPrefix(line, unit+" "); ok {
 			lines = append(lines, strings.TrimSpace(rest))
 		}
@@ -83,22 +83,22 @@ func (s *site) count(unit, line string) int {
 }
 
 func (s *site) awaitTrace(unit, line string) {
-	s.t.Helper()
-	s.eventually(unit+" has noted "+line, func() bool { return s.count(unit, line) > 0 })
+	s.T.Helper()
+	s.Eventually(unit+" has noted "+line, func() bool { return s.count(unit, line) > 0 })
 }
 
 // during returns what a unit notes from an action until the model has settled.
 func (s *site) during(unit string, args ...string) []string {
-	s.t.Helper()
+	s.T.Helper()
 	before := len(s.trace(unit))
-	s.run(args...)
-	s.run("wait")
+	s.Run(args...)
+	s.Run("wait")
 	return s.trace(unit)[before:]
 }
 
 // joined reports whether the relation with that provider shows as joined.
 func (s *site) joined(provider string) bool {
-	for line := range strings.Lines(s.run("status", "--relations")) {
+	for line := range strings.Lines(s.Run("status", "--relations")) {
 		if fields := strings.Fields(line); len(fields) > 0 && fields[0] == provider {
 			return slices.Contains(fields, "joined")
 		}

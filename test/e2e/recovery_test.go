@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reeve-project/reeve/test/harness"
 	"github.com/reeve-project/reeve/worker"
 )
 
@@ -28,8 +29,8 @@ type deployment struct {
 func newDeployment(t *testing.T, binary string) *deployment {
 	d := &deployment{site: newSite(t, binary)}
 	d.deploy("base", "-n", "2")
-	d.run("wait")
-	d.leader = d.status().leaders()["base"]
+	d.Run("wait")
+	d.leader = d.Status().Leaders()["base"]
 	return d
 }
 
@@ -37,32 +38,32 @@ func newDeployment(t *testing.T, binary string) *deployment {
 // a machine has just been asked for. The deployment must still complete, with
 // each hook run once, and the established leader must stay.
 func (d *deployment) survives(fault string, strike func()) {
-	d.t.Helper()
+	d.T.Helper()
 	d.n++
 	app := fmt.Sprint("app", d.n)
 	d.on(app, "install", "gate "+app+"; status-set maintenance past")
 	d.on(app, "in-relation-joined", "status-set active")
 	d.deploy(app, "--to", "0")
-	d.run("integrate", "base:out", app)
+	d.Run("integrate", "base:out", app)
 	d.awaitTrace(app+"/0", "at gate "+app)
-	d.run("add-unit", app)
+	d.Run("add-unit", app)
 	d.open(app)
 	strike()
 
 	d.awaitController()
-	d.run("wait", app, "--status", "active")
-	st := d.status()
+	d.Run("wait", app, "--status", "active")
+	st := d.Status()
 	for _, unit := range []string{app + "/0", app + "/1"} {
 		for _, hook := range []string{"install", "start", "in-relation-joined base/0", "in-relation-joined base/1"} {
-			equal(d.t, fmt.Sprintf("after %s, runs of %s on %s", fault, hook, unit), d.count(unit, hook), 1)
+			harness.Equal(d.T, fmt.Sprintf("after %s, runs of %s on %s", fault, hook, unit), d.count(unit, hook), 1)
 		}
 	}
-	equal(d.t, "after "+fault+", the leader", st.leaders()["base"], d.leader)
-	equal(d.t, "after "+fault+", elections", d.count("base/0", "leader-elected")+d.count("base/1", "leader-elected"), 1)
-	equal(d.t, "after "+fault+", the relation is joined", d.joined("base:out"), true)
-	d.eventually("each machine has exactly one instance", func() bool { return len(d.instances()) == len(st.Machines)+1 })
-	d.run("remove-application", app, "--no-prompt")
-	d.run("wait")
+	harness.Equal(d.T, "after "+fault+", the leader", st.Leaders()["base"], d.leader)
+	harness.Equal(d.T, "after "+fault+", elections", d.count("base/0", "leader-elected")+d.count("base/1", "leader-elected"), 1)
+	harness.Equal(d.T, "after "+fault+", the relation is joined", d.joined("base:out"), true)
+	d.Eventually("each machine has exactly one instance", func() bool { return len(d.instances()) == len(st.Machines)+1 })
+	d.Run("remove-application", app, "--no-prompt")
+	d.Run("wait")
 }
 
 // workers flattens a controller's report, naming workers as the saboteur does.
@@ -77,7 +78,7 @@ func workers(report worker.Report) map[string]worker.Report {
 func TestEveryControllerWorkerCanDieWithoutTheProcess(t *testing.T) {
 	d := newDeployment(t, instrumented)
 	pid := d.pid(d.home, "daemon")
-	names := slices.Sorted(maps.Keys(workers(d.report())))
+	names := slices.Sorted(maps.Keys(workers(d.Report())))
 	for _, needed := range []string{"mongod", "api-server", "m/state", "m/lease-manager", "m/relation-status", "m/provisioner", "m/undertaker"} {
 		if !slices.Contains(names, needed) {
 			t.Errorf("the engine report lacks %s: %q", needed, names)
@@ -85,13 +86,13 @@ func TestEveryControllerWorkerCanDieWithoutTheProcess(t *testing.T) {
 	}
 	for _, name := range names {
 		d.survives("the death of "+name, func() { d.sabotage("fail", name) })
-		w := workers(d.report())[name]
+		w := workers(d.Report())[name]
 		if w.State != worker.StateStarted || w.StartCount < 2 || w.LastError != errSabotaged.Error() {
 			t.Errorf("%s: state %s after %d starts, last error %q", name, w.State, w.StartCount, w.LastError)
 		}
 	}
-	d.run("destroy-model", "m", "--no-prompt")
-	equal(t, "the controller's process", d.pid(d.home, "daemon"), pid)
+	d.Run("destroy-model", "m", "--no-prompt")
+	harness.Equal(t, "the controller's process", d.pid(d.home, "daemon"), pid)
 }
 
 func TestAStoppedLeaseManagerComesBackAndIsLoggedOnce(t *testing.T) {
@@ -101,29 +102,29 @@ func TestAStoppedLeaseManagerComesBackAndIsLoggedOnce(t *testing.T) {
 	s.deploy("a")
 	s.awaitTrace("a/0", "install")
 	failures := map[time.Time]bool{}
-	s.eventually("it has failed again and again", func() bool {
-		failures[workers(s.report())["m/lease-manager"].LastErrorAt] = true
+	s.Eventually("it has failed again and again", func() bool {
+		failures[workers(s.Report())["m/lease-manager"].LastErrorAt] = true
 		return len(failures) >= 3
 	})
-	equal(t, "lines in the log", strings.Count(s.read(filepath.Join(s.home, "daemon.log")), errSabotaged.Error()), 1)
+	harness.Equal(t, "lines in the log", strings.Count(s.Read(filepath.Join(s.home, "daemon.log")), errSabotaged.Error()), 1)
 
 	s.sabotage("release", "m/lease-manager")
-	s.run("wait")
-	equal(t, "the hook that was waiting for it", s.count("a/0", "leads: True"), 1)
+	s.Run("wait")
+	harness.Equal(t, "the hook that was waiting for it", s.count("a/0", "leads: True"), 1)
 }
 
 func TestADeploymentSurvivesItsProcessesBeingKilled(t *testing.T) {
 	d := newDeployment(t, shipped)
 	controller, mongod := d.pid(d.home, "daemon"), d.mongodPID()
 	d.survives("kill -9 of mongod", func() { d.signal(mongod, syscall.SIGKILL) })
-	equal(t, "the controller's process", d.pid(d.home, "daemon"), controller)
+	harness.Equal(t, "the controller's process", d.pid(d.home, "daemon"), controller)
 
 	mongod = d.mongodPID()
 	d.survives("kill -9 of the controller", func() { d.restartDaemon(d.home, syscall.SIGKILL) })
-	equal(t, "the adopted mongod", d.mongodPID(), mongod)
+	harness.Equal(t, "the adopted mongod", d.mongodPID(), mongod)
 
 	d.survives("SIGTERM to the controller", func() { d.restartDaemon(d.home, syscall.SIGTERM) })
-	if log := d.read(filepath.Join(d.home, "daemon.log")); !strings.Contains(log, "stopped cleanly") || d.mongodPID() == mongod {
+	if log := d.Read(filepath.Join(d.home, "daemon.log")); !strings.Contains(log, "stopped cleanly") || d.mongodPID() == mongod {
 		t.Errorf("the controller did not stop cleanly, with its mongod:\n%s", log)
 	}
 }
@@ -133,16 +134,16 @@ func TestADeploymentSurvivesAFrozenDatabase(t *testing.T) {
 	controller, mongod := d.pid(d.home, "daemon"), d.mongodPID()
 	d.survives("a frozen mongod", func() {
 		d.signal(mongod, syscall.SIGSTOP)
-		_, addMachine := d.start("add-machine")
+		_, addMachine := d.Start("add-machine")
 		outage(15 * time.Second)
-		if lease := d.report().Workers["controller-lease"]; !strings.Contains(lease.LastError, "lease ran out") {
+		if lease := d.Report().Workers["controller-lease"]; !strings.Contains(lease.LastError, "lease ran out") {
 			t.Errorf("the report does not say what is wrong: %+v", lease)
 		}
 		d.signal(mongod, syscall.SIGCONT)
-		equal(t, "the exit code of a change made meanwhile", addMachine().code, 0)
+		harness.Equal(t, "the exit code of a change made meanwhile", addMachine().Code, 0)
 	})
-	equal(t, "machines, that change being made once", len(d.status().Machines), 3)
-	equal(t, "processes", []int{d.pid(d.home, "daemon"), d.mongodPID()}, []int{controller, mongod})
+	harness.Equal(t, "machines, that change being made once", len(d.Status().Machines), 3)
+	harness.Equal(t, "processes", []int{d.pid(d.home, "daemon"), d.mongodPID()}, []int{controller, mongod})
 }
 
 func TestAHookCutOffByItsAgentsDeathRunsAgain(t *testing.T) {
@@ -153,45 +154,45 @@ func TestAHookCutOffByItsAgentsDeathRunsAgain(t *testing.T) {
 	s.awaitTrace("a/0", "at gate install")
 	machine := s.machineDir("a/0")
 	hooks := func() int {
-		return len(slices.DeleteFunc(s.processes(), func(p string) bool { return !strings.Contains(p, "unit-a-0/charm/dispatch") }))
+		return len(slices.DeleteFunc(s.Processes(), func(p string) bool { return !strings.Contains(p, "unit-a-0/charm/dispatch") }))
 	}
 
 	// A crash fails the hook, which may have done half its work, and ends it.
 	s.restartDaemon(machine, syscall.SIGKILL)
-	s.refused(`hook failed: "install"`, "wait")
-	s.eventually("the orphaned hook has ended", func() bool { return hooks() == 0 || s.count("a/0", "install") > 1 })
+	s.Refused(`hook failed: "install"`, "wait")
+	s.Eventually("the orphaned hook has ended", func() bool { return hooks() == 0 || s.count("a/0", "install") > 1 })
 	s.open("install")
 	s.awaitTrace("a/0", "at gate start")
 
 	// A clean stop only queues it again.
 	s.restartDaemon(machine, syscall.SIGTERM)
 	s.open("start")
-	s.run("wait")
-	equal(t, "runs of install, config-changed and start",
+	s.Run("wait")
+	harness.Equal(t, "runs of install, config-changed and start",
 		[]int{s.count("a/0", "install"), s.count("a/0", "config-changed"), s.count("a/0", "start")}, []int{2, 1, 2})
 }
 
 func TestAFinishedHookIsCommittedOnceThoughBothEndsDie(t *testing.T) {
 	s := newSite(t, shipped)
 	s.deploy("a", "-n", "2")
-	s.run("wait")
+	s.Run("wait")
 	machine := s.machineDir("a/0")
 	s.on("a/0", "config-changed", `relation-set -r "$(relation-ids ring)" from=journal; gate config`)
 	s.on("a/1", "ring-relation-changed", `note "sees $(relation-get from)"`)
-	s.run("config", "a", "count=1")
+	s.Run("config", "a", "count=1")
 	s.awaitTrace("a/0", "at gate config")
 
 	s.signal(s.pid(s.home, "daemon"), syscall.SIGSTOP)
 	s.open("config")
-	s.eventually("the journal has the result", func() bool {
-		return strings.Contains(s.read(filepath.Join(machine, "agent/units/unit-a-0/journal")), `"from":"journal"`)
+	s.Eventually("the journal has the result", func() bool {
+		return strings.Contains(s.Read(filepath.Join(machine, "agent/units/unit-a-0/journal")), `"from":"journal"`)
 	})
 	s.restartDaemon(machine, syscall.SIGKILL)
 	s.restartDaemon(s.home, syscall.SIGKILL)
 	s.awaitController()
-	s.run("wait")
-	equal(t, "runs of config-changed", s.count("a/0", "config-changed"), 2)
-	equal(t, "times the write arrived", s.count("a/1", "sees journal"), 1)
+	s.Run("wait")
+	harness.Equal(t, "runs of config-changed", s.count("a/0", "config-changed"), 2)
+	harness.Equal(t, "times the write arrived", s.count("a/1", "sees journal"), 1)
 }
 
 func TestNothingAcknowledgedIsLostOrDoubled(t *testing.T) {
@@ -202,25 +203,25 @@ func TestNothingAcknowledgedIsLostOrDoubled(t *testing.T) {
 		if round%2 == 1 {
 			victim = s.mongodPID()
 		}
-		var waits []func() result
+		var waits []func() harness.Result
 		for range 4 {
-			_, wait := s.start("add-machine")
+			_, wait := s.Start("add-machine")
 			waits = append(waits, wait)
 		}
 		// The first has just been answered, and the others are on their way.
 		first := waits[0]()
-		waits[0] = func() result { return first }
+		waits[0] = func() harness.Result { return first }
 		s.signal(victim, syscall.SIGKILL)
 		for _, wait := range waits {
-			if r := wait(); r.code == 0 {
+			if r := wait(); r.Code == 0 {
 				acknowledged++
-			} else if !strings.Contains(r.stderr, "cannot reach") {
-				t.Errorf("add-machine: %s", r.stderr)
+			} else if !strings.Contains(r.Stderr, "cannot reach") {
+				t.Errorf("add-machine: %s", r.Stderr)
 			}
 		}
 		s.awaitController()
 	}
-	s.run("wait")
-	equal(t, "machines", len(s.status().Machines), acknowledged)
-	s.eventually("each has exactly one instance", func() bool { return len(s.instances()) == acknowledged+1 })
+	s.Run("wait")
+	harness.Equal(t, "machines", len(s.Status().Machines), acknowledged)
+	s.Eventually("each has exactly one instance", func() bool { return len(s.instances()) == acknowledged+1 })
 }

@@ -90,12 +90,12 @@ func saboteur() controller.Wrap {
 
 // sabotage gives the controller an order, and returns once it is carried out.
 func (s *site) sabotage(order, name string) {
-	s.t.Helper()
-	conn, err := net.Dial("unix", "@"+s.dir)
-	s.check(err)
+	s.T.Helper()
+	conn, err := net.Dial("unix", "@"+s.Dir)
+	s.Check(err)
 	defer conn.Close()
 	fmt.Fprintln(conn, order, name)
 	if answer, _ := bufio.NewReader(conn).ReadString('\n'); answer != "true\n" {
-		s.t.Fatalf("cannot %s worker %s: it has never run", order, name)
+		s.T.Fatalf("cannot %s worker %s: it has never run", order, name)
 	}
 }
