@@ -121,7 +121,11 @@ func (a *app) readBootstrapRequest(store *clientstore.Store, args []string, f bo
 	if req.Config, err = a.readBootstrapConfig(req.Place, f.config, f.modelDefaults); err != nil {
 		return req, err
 	}
-	if ignored := req.Constraints.Over(req.ModelConstraints).Ignored(req.Site.Type); len(ignored) > 0 {
+	asked := req.Constraints.Over(req.ModelConstraints)
+	if req.Site.Type == cloud.Manual {
+		delete(asked, constraints.Arch) // The cloud ignores it, but bootstrap does not.
+	}
+	if ignored := asked.Ignored(req.Site.Type); len(ignored) > 0 {
 		a.warnf("a cloud of type %s ignores these constraints: %s", req.Site.Type, strings.Join(ignored, ", "))
 	}
 	return req, nil

@@ -46,6 +46,8 @@ type Server struct {
 	mu       sync.Mutex
 	hostKeys []ssh.Signer
 	tries    int
+	nextKeys []ssh.Signer
+	nextAt   int
 }
 
 // NewKey returns a new ed25519 key.
@@ -88,11 +90,11 @@ func (s *Server) HostKey() ssh.PublicKey {
 	return s.hostKeys[0].PublicKey()
 }
 
-// SetHostKeys replaces the server's.
-func (s *Server) SetHostKeys(keys ...ssh.Signer) {
+// SetHostKeysAfter replaces the server's, once it has had so many tries.
+func (s *Server) SetHostKeysAfter(tries int, keys ...ssh.Signer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.hostKeys = keys
+	s.nextKeys, s.nextAt = keys, tries
 }
 
 // Tries counts the connections that have been made.
@@ -126,7 +128,9 @@ func (s *Server) serve(conn net.Conn, admitted ssh.PublicKey, handle func(Sessio
 		return nil, nil
 	}}
 	s.mu.Lock()
-	s.tries++
+	if s.tries++; s.nextKeys != nil && s.tries > s.nextAt {
+		s.hostKeys = s.nextKeys
+	}
 	for _, key := range s.hostKeys {
 		config.AddHostKey(key)
 	}
