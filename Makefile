@@ -1,4 +1,4 @@
-.PHONY: build demo test chaos lint bench clean
+.PHONY: build demo test test-lab chaos lint bench clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/reeve ./cmd/reeve
@@ -10,12 +10,16 @@ demo: build
 test:
 	mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod" go test -race -timeout 10m ./...
 
+# Needs Debian 12 and root: see test/lab/README.md. ARGS are for go test.
+test-lab:
+	test/lab/run $(ARGS)
+
 chaos:
 	mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod" go test -race -count 1 -timeout 30m ./worker/provisioner -run TestRandomSchedules -schedules 1000
 
 lint:
 	@unformatted="$$(gofmt -l .)"; test -z "$$unformatted" || { echo "not gofmt'd: $$unformatted"; exit 1; }
-	go vet ./...
+	go vet -tags lab ./...
 	golangci-lint run ./...
 	find .ci examples test/lab -type f -exec awk 'FNR == 1 && /^#!.*[\/ ](ba)?sh( |$$)/ { print FILENAME }' {} + | \
 		xargs shellcheck -x test/lab/*.sh

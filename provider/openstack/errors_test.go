@@ -155,7 +155,7 @@ func TestAnEchoOfTheRequestIsCutOff(t *testing.T) {
 
 func TestOneLine(t *testing.T) {
 	for give, want := range map[string]string{
-		"No valid host was found. ":                   "No valid host was found",
+		"No valid host was found.":                    "No valid host was found",
 		"two\nlines\x1b[31m":                          "two lines [31m",
 		"bad token " + strings.Repeat("A", 99) + " !": "bad token ... !",
 		strings.Repeat("é ", 400):                     strings.Repeat("é ", 150),
