@@ -48,6 +48,9 @@ func (s Service) IsThisProcess(dir string) bool {
 // so no crash can leave the job half done.
 const RemovedSuffix = ".removed"
 
+// RemovalUnit is the passing unit in which that is done.
+const RemovalUnit = "reeve-agent-removal.service"
+
 // KillMode spares mongod for the next controller to adopt, and the daemons that
 // hooks have started; the main process stops what should end with it. OOMPolicy
 // keeps it running when the kernel kills one of those others.
@@ -77,12 +80,15 @@ const (
 	controllerExec = `ExecStart={binary} controller-daemon {dir}
 LimitNOFILE=1048576`
 
-	// The renamed folder goes last, since it is the record that this is owed.
+	// The removal has a unit of its own: one that loses its file while it is still
+	// stopping forgets its KillMode. The renamed folder goes last, since it is the
+	// record that the removal is owed.
 	agentExec = `ExecStart={binary} machine-agent {dir}
-ExecStopPost=/bin/sh -c 'if [ -d {removed} ] && [ ! -e {dir} ]; then \
-	systemctl stop --no-block {unit}; find {removed} -xdev -mindepth 1 -delete; \
-	rm -f {link} {file}; systemctl daemon-reload; \
-	rmdir {removed}; rmdir --ignore-fail-on-non-empty {root}; fi'`
+ExecStopPost=-/bin/sh -c '[ ! -d {removed} ] || [ -e {dir} ] || \
+	systemd-run --quiet --no-block --collect --unit={removal} /bin/sh -c " \
+	systemctl stop {unit}; systemctl reset-failed {unit} 2>/dev/null; \
+	find {removed} -xdev -mindepth 1 -delete; rm -f {link} {file}; systemctl daemon-reload; \
+	rmdir {removed}; rmdir --ignore-fail-on-non-empty {root}"'`
 )
 
 // InstallScript writes, enables and starts the unit. Dir must be ready.
@@ -139,6 +145,6 @@ func (s Service) expand(text string) string {
 	return strings.NewReplacer(
 		"{name}", string(s), "{unit}", s.Unit(), "{units}", unitsDir,
 		"{file}", path.Join(unitsDir, s.Unit()), "{link}", path.Join(unitsDir, "multi-user.target.wants", s.Unit()),
-		"{root}", root, "{dir}", s.Dir(), "{removed}", s.Dir()+RemovedSuffix, "{binary}", s.Binary(),
+		"{removal}", RemovalUnit, "{root}", root, "{dir}", s.Dir(), "{removed}", s.Dir()+RemovedSuffix, "{binary}", s.Binary(),
 	).Replace(text)
 }

@@ -46,7 +46,8 @@ func (a Agent) script(patient bool) (string, error) {
 	var text strings.Builder
 	text.WriteString("#!/bin/bash\n")
 	for _, v := range [...]struct{ name, value string }{
-		{"dir", systemd.Agent.Dir()}, {"removed", systemd.Agent.Dir() + systemd.RemovedSuffix}, {"unit", systemd.Agent.Unit()}, {"user", sshkey.User},
+		{"dir", systemd.Agent.Dir()}, {"removed", systemd.Agent.Dir() + systemd.RemovedSuffix},
+		{"unit", systemd.Agent.Unit()}, {"removal", systemd.RemovalUnit}, {"user", sshkey.User},
 		{"arch", a.Arch}, {"sha256", a.SHA256}, {"patient", strconv.FormatBool(patient)},
 		{"machine", a.Seed.Machine}, {"nonce", a.Seed.Nonce}, {"ca", a.Seed.CACert}, {"seed", string(seed)},
 		{"route", "/model/" + url.PathEscape(a.Seed.ModelUUID) + "/agent-binary"},

@@ -95,6 +95,7 @@ install_files() {
 	sync "$work"/* "$work"
 	# An earlier agent may be part of the way through removing itself.
 	systemctl stop "$unit" 2>/dev/null || true
+	systemctl stop "$removal" 2>/dev/null || true
 	rm -rf --one-file-system "$removed"
 	mv -T "$work" "$dir"
 	sync "${dir%/*}"
