@@ -81,7 +81,8 @@ func (c *call) writeLog(batch params.LogBatch) (params.None, error) {
 
 func (c *call) readCharm(args params.ReadCharmArgs) (params.Chunk, error) {
 	model := c.model.Snapshot()
-	app, _ := model.Application(names.ApplicationOf(args.Unit))
+	unit, _ := model.Unit(args.Unit)
+	app := model.ApplicationFor(unit)
 	if app.CharmURL != args.URL {
 		return params.Chunk{}, errDenied()
 	}
@@ -105,8 +106,11 @@ func (c *call) beginRun(args params.BeginRunArgs) (params.Verdict, error) {
 }
 
 func (c *call) commitRun(args params.CommitRunArgs) (params.Verdict, error) {
-	err := c.model.Change(c.ctx, func(tx state.ModelTx) error { return tx.CommitRun(args.Unit, args.Result) })
-	if errors.Is(err, fault.NotLeader) || errors.Is(err, errors.QuotaLimitExceeded) {
+	err := c.sealEffects(&args.Result.Effects)
+	if err == nil {
+		err = c.model.Change(c.ctx, func(tx state.ModelTx) error { return tx.CommitRun(args.Unit, args.Result) })
+	}
+	if errors.Is(err, state.ErrRefused) {
 		return params.Verdict{Refusal: err.Error()}, nil
 	}
 	if err == nil && args.Result.Hook.Kind == hook.Finish {

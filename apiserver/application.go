@@ -40,17 +40,19 @@ type checked[T any] struct {
 func (c *call) deployment(a params.DeployApplication, spaces *spaceChecker) (state.Deployment, error) {
 	d := state.Deployment{
 		Name: a.Application, CharmURL: a.CharmURL, ForceBase: a.Force, NumUnits: a.NumUnits, Constraints: a.Constraints, Bindings: a.EndpointBindings,
+		Storage: storageDirectives(a.Storage), Resources: a.Resources,
 	}
 	var errBase, errConfig, errPlacement error
 	if a.CharmOrigin != nil {
 		d.Base, errBase = parseBase(a.CharmOrigin.Base)
 	}
-	d.Config, _, errConfig = mergeOptions(a.Application, a.ConfigYAML, a.Config)
+	if d.Config, _, errConfig = mergeOptions(a.Application, a.ConfigYAML, a.Config); errConfig == nil {
+		d.Trust, _, errConfig = takeTrust(d.Config)
+	}
 	d.Placements, errPlacement = c.placements(a.Placement)
 	return d, cmp.Or(
-		refuse("storage", len(a.Storage)+len(a.AttachStorage) > 0),
+		refuse("storage that outlives its unit", len(a.AttachStorage) > 0),
 		refuse("devices", len(a.Devices) > 0),
-		refuse("resources", len(a.Resources) > 0),
 		errBase, errConfig, errPlacement,
 		c.checkConstraints(a.Constraints, spaces),
 		spaces.check(slices.Sorted(maps.Values(a.EndpointBindings))...),
@@ -59,7 +61,7 @@ func (c *call) deployment(a params.DeployApplication, spaces *spaceChecker) (sta
 
 func (c *call) addUnits(args params.AddUnitsArgs) (params.AddUnitsResult, error) {
 	placements, err := c.placements(args.Placement)
-	if err := cmp.Or(err, refuse("storage", len(args.AttachStorage) > 0)); err != nil {
+	if err := cmp.Or(err, refuse("storage that outlives its unit", len(args.AttachStorage) > 0)); err != nil {
 		return params.AddUnitsResult{}, err
 	}
 	return change(c, func(tx state.ModelTx) (result params.AddUnitsResult, err error) {

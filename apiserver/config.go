@@ -9,6 +9,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/modelconfig"
 	"github.com/reeve-project/reeve/internal/params"
@@ -23,11 +24,14 @@ func (c *call) getApplication(args params.GetApplicationArgs) (params.Applicatio
 	if err != nil {
 		return params.ApplicationConfig{}, err
 	}
-	meta := model.CharmOf(app).Meta
+	meta, trustSource := model.CharmOf(app).Meta, "default"
+	if app.Trust {
+		trustSource = "user"
+	}
 	result := params.ApplicationConfig{
 		Application: app.Name, Charm: meta.Name, Base: params.Base(app.Base), Constraints: app.Constraints, Config: map[string]params.Option{},
 		ApplicationConfig: map[string]params.Option{"trust": {
-			Type: "boolean", Description: "Whether the application may use the cloud's credential", Source: "default", Default: false, Value: false,
+			Type: "boolean", Description: "Whether the application may use the cloud's credential", Source: trustSource, Default: false, Value: app.Trust,
 		}},
 	}
 	for name, option := range meta.Options {
@@ -50,14 +54,38 @@ func (c *call) setConfigs(args params.SetConfigsArgs) (params.ErrorResults, erro
 		if err != nil {
 			return err
 		}
-		return tx.ConfigureApplication(a.Application, set, unset...)
+		return configure(tx, a.Application, set, unset)
 	})
 }
 
 func (c *call) unsetConfigs(args params.UnsetConfigsArgs) (params.ErrorResults, error) {
 	return changeEach(c, args.Args, func(tx state.ModelTx, a params.UnsetConfig) error {
-		return tx.ConfigureApplication(a.Application, nil, a.Options...)
+		return configure(tx, a.Application, nil, a.Options)
 	})
+}
+
+// trustKey comes among an application's options, but is not its charm's.
+const trustKey = "trust"
+
+func configure(tx state.ModelTx, app string, set map[string]string, unset []string) error {
+	trust, named, err := takeTrust(set)
+	if err == nil && (named || slices.Contains(unset, trustKey)) {
+		err = tx.SetTrust(app, trust)
+	}
+	if err != nil {
+		return err
+	}
+	return tx.ConfigureApplication(app, set, slices.DeleteFunc(slices.Clone(unset), func(name string) bool { return name == trustKey })...)
+}
+
+// takeTrust takes that key out of some options.
+func takeTrust(set map[string]string) (trust, named bool, _ error) {
+	text, named := set[trustKey]
+	if delete(set, trustKey); !named {
+		return false, false, nil
+	}
+	canonical, err := charm.Option{Type: "boolean"}.Parse(text)
+	return canonical == "true", true, errors.Annotate(err, trustKey)
 }
 
 // mergeOptions joins the two forms in which clients send an application's
@@ -82,12 +110,7 @@ func mergeOptions(app, yaml string, overrides map[string]string) (set map[string
 		}
 	}
 	maps.Copy(set, overrides)
-	if trust, ok := set["trust"]; ok {
-		delete(set, "trust")
-		granted, _ := strconv.ParseBool(trust)
-		err = refuse("trust", granted)
-	}
-	return set, unset, err
+	return set, unset, nil
 }
 
 func (c *call) modelGet(params.None) (params.ModelConfig, error) {

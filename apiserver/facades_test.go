@@ -142,6 +142,7 @@ func TestCallsAgreeWithJujusSchema(t *testing.T) {
 		sampleOf(params.ListModelSummaries, `{"user-tag":"user-admin"}`),
 		sampleOf(params.CreateModel, `{"name":"new","owner-tag":"user-admin"}`),
 	}
+	samples = slices.Concat(samples, taskSamples(f), secretSamples(f), storageSamples(f), refreshSamples(f), showSamples(f))
 	find := func(key methodKey) (facade, *schema) {
 		for _, fc := range facades {
 			if method := fc.Schema.Properties[key.name]; fc.Name == key.facade && fc.Version == key.version && method != nil {

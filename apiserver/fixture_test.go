@@ -90,7 +90,7 @@ func newFixture(t *testing.T) *fixture {
 
 func (f *fixture) publishModel() {
 	uuid, sources := f.Entry.UUID, f.config.Sources
-	model := Model{ModelScope: f.Scope, Blobs: f.Controller.DB.Blobs(uuid), Agents: sources.Presence.Model(uuid)}
+	model := Model{ModelScope: f.Scope, Blobs: f.Controller.DB.Blobs(uuid), Archive: f.Controller.DB.Archive(uuid), Agents: sources.Presence.Model(uuid)}
 	f.model = statetest.Own(f.t, sources.Models.Publish(uuid, model, f.Writer))
 }
 

@@ -33,8 +33,9 @@ type Sources struct {
 // Model is what a model's writer offers.
 type Model struct {
 	*state.ModelScope
-	Blobs  state.Blobs
-	Agents *presence.Model
+	Blobs   state.Blobs
+	Archive state.Archive
+	Agents  *presence.Model
 }
 
 // Leases is a model's lease manager.

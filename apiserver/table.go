@@ -1,11 +1,15 @@
 package apiserver
 
-import "github.com/reeve-project/reeve/internal/params"
+import (
+	"slices"
+
+	"github.com/reeve-project/reeve/internal/params"
+)
 
 // methodTable lists every RPC method, with who may call it and on what. What
 // is not here is not served.
 func methodTable() []method {
-	return []method{
+	return slices.Concat(taskMethods(), secretMethods(), storageMethods(), refreshMethods(), toolMethods(), showMethods(), []method{
 		rpcMethod(params.Login, anyone, onConnection, (*call).login),
 		rpcMethod(params.Ping, loggedIn, onConnection, (*call).ping),
 
@@ -73,18 +77,18 @@ func methodTable() []method {
 		rpcMethod(params.SetStatus, machineAgent, onOwnUnit, (*call).setStatus),
 		rpcMethod(params.GetUnitStatus, machineAgent, onOwnUnit, (*call).unitStatus),
 		rpcMethod(params.ReadBag, machineAgent, onOwnUnit, (*call).readBag),
-	}
+	})
 }
 
 // routeTable does the same for HTTP routes.
 func routeTable() []route {
-	return []route{
+	return append(refreshRoutes(), []route{
 		{"GET /api", access{anyone, onConnection}, (*server).serveRPC},
 		{"GET /model/{uuid}/api", access{anyone, onConnection}, (*server).serveRPC},
 		{"GET /model/{uuid}/log", access{modelReader, onModel}, (*server).serveLog},
 		{"POST /model/{uuid}/charms", access{modelWriter, onModel}, (*server).serveUpload},
 		{"GET /model/{uuid}/agent-binary", access{newMachine, onModel}, (*server).serveBinary},
-	}
+	}...)
 }
 
 // olderVersions lists those that a facade's handlers serve beside its newest.

@@ -2,6 +2,8 @@ package state
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -29,6 +31,16 @@ type Application struct {
 	// ConfigHash stands for the values that the charm sees.
 	ConfigHash string `json:"config-hash"`
 
+	Subordinate bool `json:"subordinate,omitempty"`
+	// Trust lets its units read the model's credential.
+	Trust bool `json:"trust,omitempty"`
+	// ForceUpgrade lets units that are in error take its charm.
+	ForceUpgrade bool `json:"force-upgrade,omitempty"`
+	// Resources gives the id of each that is attached, by its name in the charm.
+	Resources map[string]string `json:"resources,omitempty"`
+	// Storage says what each new unit gets, by the name of a store.
+	Storage map[string]StorageDirective `json:"storage,omitempty"`
+
 	Constraints constraints.Value `json:"constraints,omitempty"`
 	Bindings    network.Bindings  `json:"bindings,omitempty"`
 	// Exposed is by endpoint. That of network.AllEndpoints serves any that is not listed.
@@ -37,6 +49,11 @@ type Application struct {
 
 func (a Application) key() string       { return "application/" + a.Name }
 func (a Application) indexes() []string { return []string{"charm-user/" + a.CharmURL + "/" + a.Name} }
+
+// charmStamp changes with what owes a unit upgrade-charm.
+func (a Application) charmStamp() string {
+	return fmt.Sprint(a.CharmURL, " ", slices.Sorted(maps.Values(a.Resources)))
+}
 
 // Application looks an application up.
 func (m Model) Application(name string) (Application, error) {
@@ -56,6 +73,9 @@ type Deployment struct {
 	// ForceBase allows a base that the charm does not list.
 	ForceBase bool
 	Config    map[string]string
+	Trust     bool
+	Resources map[string]string
+	Storage   map[string]StorageDirective
 	NumUnits  int
 	// Placements is as for AddUnits.
 	Placements  []string
@@ -73,13 +93,23 @@ func (tx ModelTx) Deploy(d Deployment) error {
 		return err
 	}
 	app := Application{Name: cmp.Or(d.Name, c.Meta.Name), Lifecycle: Lifecycle{Life: Alive}, Since: tx.t.now, CharmURL: c.URL, Constraints: d.Constraints}
-	if err := cmp.Or(checkSupported(c.Meta), tx.checkNewName(app.Name)); err != nil {
+	app.Subordinate, app.Trust = c.Meta.Subordinate, d.Trust
+	if app.Subordinate && len(d.Constraints) > 0 {
+		return errNoOwnMachines(app)
+	}
+	if err := cmp.Or(c.Meta.CheckRunnable(), tx.checkNewName(app.Name)); err != nil {
 		return err
 	}
 	if app.Base, err = tx.chooseBase(c.Meta, d); err != nil {
 		return err
 	}
 	if app.Bindings, err = tx.bind(c.Meta, d.Bindings); err != nil {
+		return err
+	}
+	if app.Storage, err = planStorage(c.Meta, nil, d.Storage); err != nil {
+		return err
+	}
+	if err := tx.takeResources(&app, c.Meta, d.Resources); err != nil {
 		return err
 	}
 	if err := app.configure(c.Meta, d.Config, nil); err != nil {
@@ -89,7 +119,7 @@ func (tx ModelTx) Deploy(d Deployment) error {
 	tx.t.put(Leadership{Application: app.Name, Leadership: replica.Leadership{SettingsVersion: tx.s.rev}})
 	for _, endpoint := range c.Meta.Endpoints {
 		if endpoint.Role == charm.Peer {
-			tx.addRelation(hook.Side{Application: app.Name, Endpoint: endpoint})
+			tx.addRelation(app.side(endpoint))
 		}
 	}
 	if d.NumUnits != 0 || len(d.Placements) > 0 {
@@ -98,16 +128,12 @@ func (tx ModelTx) Deploy(d Deployment) error {
 	return err
 }
 
-func checkSupported(meta charm.Meta) error {
-	switch {
-	case meta.Kubernetes:
-		return fault.New(errors.NotSupported, "charm %q is for Kubernetes, which is not supported; use a machine charm", meta.Name)
-	case meta.Subordinate:
-		return fault.New(errors.NotSupported, "charm %q is a subordinate, and subordinates are not supported", meta.Name)
-	case len(meta.RequiredStorage) > 0:
-		return fault.New(errors.NotSupported, "charm %q needs storage %q, and storage is not supported", meta.Name, meta.RequiredStorage[0])
-	}
-	return nil
+func (a Application) side(endpoint charm.Endpoint) hook.Side {
+	return hook.Side{Application: a.Name, Endpoint: endpoint, Subordinate: a.Subordinate}
+}
+
+func errNoOwnMachines(app Application) error {
+	return fault.New(errors.NotValid, "%s is a subordinate, so it takes no units, placement or constraints; relate it to a principal application", app.Name)
 }
 
 func (m Model) checkNewName(name string) error {

@@ -25,7 +25,7 @@ type bag struct {
 func (b bag) key() string { return bagsIn(b.Relation) + b.Owner }
 
 func (b bag) indexes() []string {
-	keys := []string{bagsByAge(b.Relation, names.ApplicationOf(b.Owner)) + sortable(b.Rev) + " " + b.Owner}
+	keys := []string{string(bagsByAge(b.Relation, names.ApplicationOf(b.Owner), b.Container)) + sortable(b.Rev) + " " + b.Owner}
 	if b.InScope {
 		keys = append(keys, inScope(b.Relation)+b.Owner)
 	}
@@ -37,9 +37,19 @@ func inScope(relation int) string { return string(Memberships) + strconv.Itoa(re
 func sortable(rev int64) string   { return fmt.Sprintf("%016x", rev) }
 
 // bagsByAge orders one side's bags by their last change, so that finding what
-// is new costs no more than there is of it.
-func bagsByAge(relation int, app string) string {
-	return "bag-by-age/" + strconv.Itoa(relation) + "/" + app + "/"
+// is new costs no more than there is of it. Each container's are apart.
+func bagsByAge(relation int, app, container string) Topic {
+	return Topic("bag-by-age/" + strconv.Itoa(relation) + "/" + app + "@" + container + "/")
+}
+
+// remoteBags says where to find the bags that a unit hears of in a relation.
+func remoteBags(r Relation, unit Unit) []Topic {
+	own, _ := hook.RelationOf(unit.Application(), r.ID, r.Sides)
+	topics := []Topic{bagsByAge(r.ID, own.RemoteApp, "")}
+	if hook.IsContainer(r.Sides) {
+		topics = append(topics, bagsByAge(r.ID, own.RemoteApp, unit.container()))
+	}
+	return topics
 }
 
 // Bag returns the bag of a unit or an application, if it has one.
@@ -48,12 +58,14 @@ func (m Model) Bag(relation int, owner string) (hook.Bag, bool) {
 	return b.Bag, ok
 }
 
-// bagsSince yields those of an application and its units that changed after rev.
-func (m Model) bagsSince(relation int, app string, rev int64) iter.Seq[hook.Bag] {
+// bagsSince yields those under some of bagsByAge's topics that changed after rev.
+func (m Model) bagsSince(rev int64, topics ...Topic) iter.Seq[hook.Bag] {
 	return func(yield func(hook.Bag) bool) {
-		for b := range scan[bag](m.s, bagsByAge(relation, app), sortable(rev+1)) {
-			if !yield(b.Bag) {
-				return
+		for _, topic := range topics {
+			for b := range scan[bag](m.s, string(topic), sortable(rev+1)) {
+				if !yield(b.Bag) {
+					return
+				}
 			}
 		}
 	}
@@ -71,7 +83,13 @@ func (tx ModelTx) enterScope(id int, unit Unit) {
 		app, _ := tx.Application(unit.Application())
 		machine, _ := tx.Machine(unit.Machine)
 		address := network.AddressIn(app.Bindings.SpaceOf(own.Endpoint), machine.Address, machine.Links)
-		tx.putBag(id, hook.Bag{Owner: unit.Name, InScope: true, Version: tx.s.rev, Settings: hook.InitialSettings(address)})
+		b := hook.Bag{Owner: unit.Name, InScope: true, Version: tx.s.rev, Settings: hook.InitialSettings(address)}
+		if hook.IsContainer(r.Sides) {
+			b.Container = unit.container()
+		}
+		if tx.putBag(id, b); b.Container != "" {
+			tx.attachSubordinates(unit.Name)
+		}
 	}
 }
 

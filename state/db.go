@@ -44,7 +44,7 @@ type DB struct {
 	client *mongo.Client
 	// meta holds the format and the controller lease. In the others each _id
 	// begins with its scope's name, so the one built-in index serves all.
-	meta, records, blobs, logs *mongo.Collection
+	meta, records, blobs, logs, archive *mongo.Collection
 }
 
 // Open connects, having set up the replica set and its user if need be.
@@ -64,6 +64,7 @@ func Open(ctx context.Context, cfg DBConfig) (*DB, error) {
 		meta:    database.Collection("meta"),
 		records: database.Collection("records"),
 		blobs:   database.Collection("blobs"),
+		archive: database.Collection("archive"),
 		// A log line is not worth waiting for the journal.
 		logs: database.Collection("logs", options.Collection().SetWriteConcern(writeconcern.W1())),
 	}
@@ -162,7 +163,7 @@ func (db *DB) Purge(ctx context.Context, modelUUID string) error {
 	if err := db.endSession(ctx, head); err != nil {
 		return err
 	}
-	for _, c := range []*mongo.Collection{db.logs, db.blobs, db.records} {
+	for _, c := range []*mongo.Collection{db.logs, db.archive, db.blobs, db.records} {
 		if _, err := c.DeleteMany(ctx, under(modelUUID)); err != nil {
 			return errors.Annotatef(err, "cannot delete the model's %s", c.Name())
 		}

@@ -1,6 +1,9 @@
 package state
 
 import (
+	"reflect"
+	"slices"
+
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
@@ -16,8 +19,11 @@ type Feed struct {
 	// it has been sent.
 	sent map[Topic]int64
 	// held is what the replica has, to be told when it has gone.
-	units, apps map[string]bool
-	relations   map[int]bool
+	apps      map[string]bool
+	relations map[int]bool
+	// These two are drawn from many records, so what was sent is compared.
+	units map[string]replica.Unit
+	tasks []replica.Task
 }
 
 // NewFeed returns a feed whose first update holds everything.
@@ -43,15 +49,23 @@ func (f *Feed) Next(m Model) (replica.Update, []Topic, error) {
 			ModelName: info.Name, ModelConfig: info.Config.ForAgents(),
 		}
 	}
-	units, apps, relations := map[string]bool{}, map[string]bool{}, map[int]bool{}
+	units, apps, relations := map[string]replica.Unit{}, map[string]bool{}, map[int]bool{}
 	for _, unit := range m.UnitsOn(f.machine) {
-		units[unit.Name], apps[unit.Application()] = true, true
-		d.addUnit(unit)
+		units[unit.Name], apps[unit.Application()] = d.unit(unit), true
+		if old, sent := f.units[unit.Name]; !sent || !reflect.DeepEqual(old, units[unit.Name]) {
+			d.Units[unit.Name] = new(units[unit.Name])
+		}
 		d.addApplication(unit.Application())
 		for _, r := range m.RelationsOf(unit.Application()) {
-			relations[r.ID] = true
-			d.addRelation(r, unit)
+			if hook.Enters(r.Sides, unit.Application(), unit.Principal) {
+				relations[r.ID] = true
+				d.addRelation(r, unit)
+			}
 		}
+	}
+	d.follow(taskTopics(f.machine)...)
+	if tasks := m.tasksOn(f.machine); len(tasks)+len(f.tasks) > 0 && !reflect.DeepEqual(tasks, f.tasks) {
+		f.tasks, d.Tasks = tasks, new(append([]replica.Task{}, tasks...))
 	}
 	markGone(d.Units, f.units, units)
 	markGone(d.Applications, f.apps, apps)
@@ -66,9 +80,9 @@ func (f *Feed) Next(m Model) (replica.Update, []Topic, error) {
 	return d.Update, topics, nil
 }
 
-func markGone[K comparable, V any](update map[K]*V, before, now map[K]bool) {
+func markGone[K comparable, V, H any](update map[K]*V, before, now map[K]H) {
 	for key := range before {
-		if !now[key] {
+		if _, held := now[key]; !held {
 			update[key] = nil
 		}
 	}
@@ -95,20 +109,37 @@ func (d *delta) changed(records ...record) bool {
 	return news
 }
 
-func (d *delta) addUnit(unit Unit) {
-	if p := d.m.progress(unit.Name); d.changed(unit, p) {
-		d.Units[unit.Name] = &replica.Unit{Dying: unit.Life != Alive, Resolution: unit.Resolution, Ports: unit.Ports, Seq: p.Seq}
+// follow notes that the replica depends on some topics.
+func (d *delta) follow(topics ...Topic) {
+	for _, topic := range topics {
+		if _, done := d.sent[topic]; !done {
+			d.sent[topic] = 0
+		}
 	}
+}
+
+func (d *delta) unit(unit Unit) replica.Unit {
+	d.follow(Topic(progress{Unit: unit.Name}.key()))
+	d.follow(slices.Concat(storageTopics(unit), d.m.secretTopics(unit), rolloutTopics(unit))...)
+	u := d.m.bareUnit(unit)
+	u.Ports, u.Seq = unit.Ports, d.m.Progress(unit.Name).Seq
+	if held, ok := d.m.heldBack(unit); ok {
+		u.Held = d.m.replicaOf(held)
+	}
+	return u
+}
+
+func (m Model) replicaOf(app Application) *replica.Application {
+	a, c := app.stamps(), m.CharmOf(app)
+	a.Charm = replica.Charm{URL: c.URL, Revision: c.Revision, SHA256: c.SHA256, Size: c.Size}
+	a.Options, a.Config, a.Bindings = c.Meta.Options, app.values(c.Meta), m.BindingsOf(app)
+	return &a
 }
 
 func (d *delta) addApplication(name string) {
 	d.sent[Topic(relationsOf(name))] = 0
 	if app, _ := d.m.Application(name); d.changed(app) {
-		c := d.m.CharmOf(app)
-		d.Applications[name] = &replica.Application{
-			Charm:   replica.Charm{URL: c.URL, Revision: c.Revision, SHA256: c.SHA256, Size: c.Size},
-			Options: c.Meta.Options, Config: app.values(c.Meta), ConfigHash: app.ConfigHash, Bindings: d.m.BindingsOf(app),
-		}
+		d.Applications[name] = d.m.replicaOf(app)
 	}
 	if l := d.m.Leadership(name); d.changed(l) {
 		d.Leaders[name] = &l.Leadership
@@ -120,12 +151,14 @@ func (d *delta) addRelation(r Relation, unit Unit) {
 		d.Relations[r.ID] = &replica.Relation{Sides: r.Sides, Dying: r.Life != Alive}
 	}
 	own, _ := hook.RelationOf(unit.Application(), r.ID, r.Sides)
-	remote := Topic(bagsByAge(r.ID, own.RemoteApp))
-	if _, done := d.sent[remote]; !done {
-		d.sent[remote] = d.m.s.rev
-		for b := range d.m.bagsSince(r.ID, own.RemoteApp, d.old[remote]) {
-			d.Bags[r.ID] = append(d.Bags[r.ID], b)
+	for _, remote := range remoteBags(r, unit) {
+		if _, done := d.sent[remote]; !done {
+			d.sent[remote] = d.m.s.rev
+			d.Bags[r.ID] = slices.AppendSeq(d.Bags[r.ID], d.m.bagsSince(d.old[remote], remote))
 		}
+	}
+	if len(d.Bags[r.ID]) == 0 {
+		delete(d.Bags, r.ID)
 	}
 	if own.Peer {
 		return

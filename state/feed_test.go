@@ -120,7 +120,7 @@ func operate(r *rand.Rand, tx tx, charms []string) error {
 			if !owed {
 				break
 			}
-			result := hook.Result{Run: run, Outcome: hook.Done, Writes: []hook.Write{{Relation: relation.ID, Term: term * r.Int64N(2), Changes: settings}}}
+			result := hook.Result{Run: run, Outcome: hook.Done, Effects: hook.Effects{Writes: []hook.Write{{Relation: relation.ID, Term: term * r.Int64N(2), Changes: settings}}}}
 			if !run.Skip && r.IntN(40) == 0 {
 				result.Outcome = hook.Failed
 			}
@@ -143,6 +143,7 @@ func TestReplicasFollowAModelThroughItsWholeLife(t *testing.T) {
 			charms := []string{
 				m.AddCharm(statetest.Meta("db", "provider server sql", "peer cluster gossip")),
 				m.AddCharm(statetest.Meta("web", "requirer db sql")),
+				m.AddCharm(subordinate("agent")),
 				m.AddCharm(statetest.Meta("monitor", "requirer host juju-info", "peer ring gossip")),
 			}
 			followers := map[string]*follower{}

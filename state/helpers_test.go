@@ -78,7 +78,7 @@ func updateRelations(tx tx) error {
 // updateStatus commits a hook that a unit may run at any time.
 func updateStatus(tx tx, unit string, outcome hook.Outcome, writes ...hook.Write) error {
 	run := hook.Run{Seq: tx.Progress(unit).Seq + 1, Hook: hook.Hook{Kind: hook.UpdateStatus}}
-	return tx.CommitRun(unit, hook.Result{Run: run, Outcome: outcome, Writes: writes})
+	return tx.CommitRun(unit, hook.Result{Run: run, Outcome: outcome, Effects: hook.Effects{Writes: writes}})
 }
 
 // leftovers lists the keys that should not outlive applications and machines.

@@ -102,7 +102,7 @@ func TestOnlyWhatIsOpenAndExposedIsAnOpening(t *testing.T) {
 	run, _ := statetest.Owed(m.Snapshot(), "db/0")
 	ports := network.OpenPorts{network.TCP(1): {network.AllEndpoints}, network.TCP(2): {"db"}, network.TCP(3): {"admin"}}
 	m.Change(func(tx tx) error {
-		return tx.CommitRun("db/0", hook.Result{Run: run, Outcome: hook.Done, Ports: &ports})
+		return tx.CommitRun("db/0", hook.Result{Run: run, Outcome: hook.Done, Effects: hook.Effects{Ports: &ports}})
 	})
 	to := func(cidr string) state.Exposure {
 		return state.Exposure{CIDRs: []netip.Prefix{netip.MustParsePrefix(cidr)}}

@@ -32,6 +32,18 @@ func (tx ModelTx) ConfigureApplication(name string, set map[string]string, unset
 	return nil
 }
 
+// SetTrust grants or withdraws an application's access to the model's credential.
+func (tx ModelTx) SetTrust(name string, trust bool) error {
+	app, err := tx.Application(name)
+	if err != nil || app.Trust == trust {
+		return err
+	}
+	app.Trust = trust
+	err = app.configure(tx.CharmOf(app).Meta, nil, nil)
+	tx.t.put(app)
+	return err
+}
+
 func (a *Application) configure(meta charm.Meta, set map[string]string, unset []string) error {
 	config := map[string]string{}
 	maps.Copy(config, a.Config)
@@ -59,7 +71,7 @@ func (a *Application) configure(meta charm.Meta, set map[string]string, unset []
 	a.Config = config
 
 	// fmt prints a map in the order of its keys.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", a.values(meta)))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %t", a.values(meta), a.Trust))
 	a.ConfigHash = hex.EncodeToString(sum[:12])
 	return nil
 }

@@ -29,6 +29,9 @@ func (tx ModelTx) SetModelConstraints(value constraints.Value) {
 // SetConstraints replaces an application's.
 func (tx ModelTx) SetConstraints(name string, value constraints.Value) error {
 	app, err := tx.Application(name)
+	if app.Subordinate {
+		return errNoOwnMachines(app)
+	}
 	if app.Constraints = value; err == nil {
 		tx.t.put(app)
 	}

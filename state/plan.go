@@ -114,6 +114,8 @@ func (f forecast) records() []Step {
 			reason = "its application is removed"
 		} else if machineNamed(unit.Machine) {
 			reason = "its machine is removed"
+		} else if unit.Principal != "" {
+			reason = "it goes with its principal, or their relation"
 		}
 		if gone(unit) {
 			add("unit", unit.Name, unit.Machine, unit.Life, reason)

@@ -97,6 +97,9 @@ func (tx ModelTx) AddRelation(a, b string) (Relation, error) {
 			return r, err
 		}
 	}
+	if err := tx.checkContainer(r); err != nil {
+		return r, err
+	}
 	return tx.addRelation(r.Sides...), nil
 }
 
@@ -110,9 +113,6 @@ func (m Model) checkSide(side hook.Side) error {
 	app, _ := m.Application(side.Application)
 	if err := app.mustLive("application", app.Name); err != nil {
 		return err
-	}
-	if side.Endpoint.Scope == charm.ScopeContainer {
-		return fault.New(errors.NotSupported, "%s has container scope, which needs a subordinate, and subordinates are not supported", side)
 	}
 	inUse := slices.DeleteFunc(m.RelationsOf(app.Name), func(r Relation) bool { return !slices.Contains(r.Sides, side) })
 	if limit := side.Endpoint.Limit; limit > 0 && len(inUse) >= limit {
@@ -183,7 +183,7 @@ func (m Model) sides(spec string) ([]hook.Side, error) {
 	var all []string
 	for _, endpoint := range m.CharmOf(app).Meta.Endpoints {
 		if all = append(all, endpoint.Name); !named || endpoint.Name == name {
-			sides = append(sides, hook.Side{Application: appName, Endpoint: endpoint})
+			sides = append(sides, app.side(endpoint))
 		}
 	}
 	if len(sides) == 0 {

@@ -17,6 +17,9 @@ import (
 // DestroyUnit starts or escalates a unit's removal.
 func (tx ModelTx) DestroyUnit(name string, force Force) error {
 	unit, err := tx.Unit(name)
+	if unit.Principal != "" && unit.Life == Alive {
+		return fault.New(errors.NotValid, "unit %s is a subordinate of %s; remove that unit, or the relation between them", name, unit.Principal)
+	}
 	if err == nil {
 		tx.destroyUnit(unit, force.deadline(tx.t.now))
 	}
@@ -24,12 +27,20 @@ func (tx ModelTx) DestroyUnit(name string, force Force) error {
 }
 
 func (tx ModelTx) destroyUnit(unit Unit, forceAt time.Time) {
-	changed := unit.destroy(forceAt)
+	// It may have changed or gone with its principal since it was listed.
+	unit, err := tx.Unit(unit.Name)
+	if err != nil {
+		return
+	}
+	if unit.destroy(forceAt) {
+		tx.t.put(unit)
+	}
+	for _, subordinate := range tx.SubordinatesOf(unit.Name) {
+		tx.destroyUnit(subordinate, forceAt)
+	}
 	// A unit that no agent has ever seen has nothing to undo.
 	if machine, _ := tx.Machine(unit.Machine); !machine.Enrolled() || tx.unitOverdue(unit, tx.t.now) {
 		tx.removeUnit(unit)
-	} else if changed {
-		tx.t.put(unit)
 	}
 }
 
@@ -45,15 +56,26 @@ func (m Model) unitOverdue(unit Unit, now time.Time) bool {
 }
 
 func (tx ModelTx) removeUnit(unit Unit) {
+	if tx.s.revOf(unit.key()) == 0 {
+		return // It went with its principal.
+	}
+	for _, subordinate := range tx.SubordinatesOf(unit.Name) {
+		tx.removeUnit(subordinate)
+	}
 	if tx.t.remove(unit.key()); len(unit.Ports) > 0 {
 		tx.portsChanged(unit)
 	}
 	tx.t.remove(progress{Unit: unit.Name}.key())
 	tx.t.remove(statusRecord{Entity: unit.Name}.key())
+	tx.dropUnitState(unit.Name)
+	tx.dropStorageOf(unit)
+	tx.dropSecretsOf(unit.Name)
+	tx.endTasksOf(unit.Name)
 	for _, r := range tx.RelationsOf(unit.Application()) {
 		tx.leaveScope(r.ID, unit.Name)
 	}
 	tx.tidyApplication(unit.Application())
+	tx.attachSubordinates(unit.Principal)
 	// As in Juju, a machine goes with its last unit.
 	if machine, err := tx.Machine(unit.Machine); err == nil && !tx.s.has(unitsOn(machine.ID)) {
 		machine.destroy(unit.ForceAt)
@@ -78,6 +100,7 @@ func (tx ModelTx) destroyRelation(r Relation, forceAt time.Time) {
 	if r.destroy(forceAt) {
 		tx.t.put(r)
 	}
+	tx.detachSubordinates(r)
 	tx.tidyRelation(r.ID)
 }
 
@@ -87,6 +110,7 @@ func (tx ModelTx) tidyRelation(id int) {
 		return
 	}
 	tx.t.remove(r.key())
+	tx.revokeSecretsIn(id)
 	for _, b := range list[bag](tx.s, bagsIn(id)) {
 		tx.t.remove(b.key())
 	}
@@ -124,6 +148,8 @@ func (tx ModelTx) tidyApplication(name string) {
 		tx.t.remove(app.key())
 		tx.t.remove(Leadership{Application: name}.key())
 		tx.t.remove(statusRecord{Entity: name}.key())
+		tx.dropSecretsOf(name)
+		tx.dropRefreshOf(app)
 	}
 }
 
@@ -169,6 +195,7 @@ func (tx ModelTx) retire(machine Machine) {
 	if machine.Life != Dead {
 		machine.Life, machine.Since = Dead, tx.t.now
 		r.KeyHash, r.NonceHash, machine.NonceHash = machine.KeyHash, machine.NonceHash, ""
+		tx.endTasksOf(machine.ID)
 		r.HostKeys = strings.Join(machine.HostKeys, "\n")
 		ledger.WantSurvey()
 	}

@@ -59,8 +59,6 @@ func TestBadRequestsAreRefusedInOneLineAndChangeNothing(t *testing.T) {
 		{"is being removed", errors.NotValid, then(removeDB, deploy(state.Deployment{Name: "db"}, asIs))},
 		{"not a valid application name", errors.NotValid, deploy(state.Deployment{Name: "a-1"}, asIs)},
 		{"Kubernetes", errors.NotSupported, deploy(state.Deployment{}, func(m *charm.Meta) { m.Kubernetes = true })},
-		{"subordinate", errors.NotSupported, deploy(state.Deployment{}, func(m *charm.Meta) { m.Subordinate = true })},
-		{"storage", errors.NotSupported, deploy(state.Deployment{}, func(m *charm.Meta) { m.RequiredStorage = []string{"data"} })},
 		{"does not list base", fault.IncompatibleBase, deploy(state.Deployment{Base: focal}, func(m *charm.Meta) { m.Bases = []charm.Base{{Name: "centos", Channel: "7"}} })},
 		{"machine 0 runs", fault.IncompatibleBase, deploy(state.Deployment{Base: focal, NumUnits: 1, Placements: []string{"0"}}, asIs)},
 		{`machine "9" not found`, errors.NotFound, deploy(state.Deployment{NumUnits: 2, Placements: []string{"0", "9"}}, asIs)},
@@ -78,7 +76,7 @@ func TestBadRequestsAreRefusedInOneLineAndChangeNothing(t *testing.T) {
 		{"neither requires", errors.NotValid, then(plain, relate("new", "web"))},
 		{"ambiguous", errors.NotValid, then(plain, relate("new", "db"))},
 		{"is being removed", errors.NotValid, then(then(plain, removeDB), relate("new:a", "db"))},
-		{"container scope", errors.NotSupported, then(deploy(state.Deployment{}, func(m *charm.Meta) { m.Endpoints[1].Scope = charm.ScopeContainer }), relate("new:a", "db"))},
+		{"container scope", errors.NotValid, then(deploy(state.Deployment{}, func(m *charm.Meta) { m.Endpoints[1].Scope = charm.ScopeContainer }), relate("new:a", "db"))},
 		{"limit of 1", errors.QuotaLimitExceeded, then(deploy(state.Deployment{}, func(m *charm.Meta) { m.Endpoints[1].Limit = 1 }), then(relate("new:a", "db"), func(tx tx) error {
 			return firstError(tx.Deploy(state.Deployment{Name: "other", CharmURL: "local:db-0"}), relate("new:a", "other")(tx))
 		}))},
@@ -148,7 +146,7 @@ func TestChangesOweTheRightHooks(t *testing.T) {
 		{"a peer's bag", write(hook.Done, 0, false), "db/1 cluster-relation-changed db/0"},
 		{"the peers' bag", write(hook.Done, 0, true), "db/0 cluster-relation-changed, db/1 cluster-relation-changed"},
 		{"a run that is sent again", func(tx tx) error {
-			return tx.CommitRun("db/0", hook.Result{Run: hook.Run{Seq: 1}, Outcome: hook.Done, Writes: []hook.Write{{Relation: 1, Changes: hook.Settings{"key": ""}}}})
+			return tx.CommitRun("db/0", hook.Result{Run: hook.Run{Seq: 1}, Outcome: hook.Done, Effects: hook.Effects{Writes: []hook.Write{{Relation: 1, Changes: hook.Settings{"key": ""}}}}})
 		}, ""},
 		{"the leader's settings", func(tx tx) error { return tx.SetLeaderSettings("db/0", tx.Leadership("db").Term, changes) }, "db/1 leader-settings-changed"},
 		{"an election for a term that has passed", func(tx tx) error { tx.Elect("db/1", 0); return nil }, ""},

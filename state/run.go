@@ -11,23 +11,26 @@ import (
 // view returns what the model says of a unit: the same as its agent's replica
 // says once it has caught up.
 func (m Model) view(unit Unit) hook.View {
-	app, _ := m.Application(unit.Application())
+	app := m.ApplicationFor(unit)
 	machine, _ := m.Machine(unit.Machine)
-	leadership := m.Leadership(app.Name)
-	v := hook.View{
-		Unit:           unit.Name,
-		Dying:          unit.Life != Alive,
-		Resolution:     unit.Resolution,
-		Boot:           machine.Boot,
-		Config:         replica.ConfigStamp(app.ConfigHash, machine.Address),
-		Term:           leadership.TermOf(unit.Name),
-		LeaderSettings: leadership.SettingsVersion,
-	}
+	v := m.bareUnit(unit).View(unit.Name, replica.Machine{Address: machine.Address, Boot: machine.Boot}, app.stamps(), m.Leadership(app.Name).Leadership)
 	for _, r := range m.RelationsOf(app.Name) {
-		own, _ := hook.RelationOf(app.Name, r.ID, r.Sides)
-		v.AddRelation(own, r.Life != Alive, m.bagsSince(r.ID, own.RemoteApp, 0))
+		v.AddRelation(r.ID, r.Sides, r.Life != Alive, m.bagsSince(0, remoteBags(r, unit)...))
 	}
 	return v
+}
+
+// bareUnit is a unit's part of the replica, as far as its next hook depends on it.
+func (m Model) bareUnit(unit Unit) replica.Unit {
+	return replica.Unit{
+		Dying: unit.Life != Alive, Resolution: unit.Resolution, Storage: m.storesOf(unit), SecretHooks: m.secretHooks(unit),
+		Principal: unit.Principal, HasSubordinates: m.s.has(subordinatesOf(unit.Name)),
+	}
+}
+
+// stamps is the same for an application.
+func (a Application) stamps() replica.Application {
+	return replica.Application{ConfigHash: a.ConfigHash, CharmStamp: a.charmStamp(), ForceUpgrade: a.ForceUpgrade}
 }
 
 // MayRun says whether a unit may start a run that it chose from its replica.
@@ -74,19 +77,18 @@ func (tx ModelTx) CommitRun(name string, result hook.Result) error {
 	if result.Hook.Kind == hook.RelationCreated {
 		tx.enterScope(result.Hook.Relation.ID, unit)
 	}
-	for _, write := range result.Writes {
-		if err := tx.writeBag(unit, write); err != nil {
-			return err
-		}
+	// Before the effects, which may owe the same hook anew.
+	if result.Hook.IsSecret() {
+		tx.secretHookRan(unit, result.Hook)
 	}
-	if result.Ports != nil {
-		if err := tx.setPorts(name, *result.Ports); err != nil {
-			return err
-		}
+	if err := tx.applyEffects(unit, result.Effects); err != nil {
+		return err
 	}
 	switch result.Hook.Kind {
 	case hook.RelationBroken:
 		tx.leaveScope(result.Hook.Relation.ID, name)
+	case hook.StorageAttached, hook.StorageDetaching:
+		tx.storageHookRan(unit, result.Hook)
 	case hook.Finish:
 		if unit.Life == Alive {
 			return fault.New(errors.NotValid, "unit %s cannot finish: it is not being removed", name)

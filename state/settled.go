@@ -96,6 +96,7 @@ func (m Model) machineBusy(machine Machine, agents Agents) Busy {
 	case machine.InstanceID == "":
 		b.Reason = "waiting for an instance"
 	case machine.IsController || agents.Connected(machine.ID):
+		b.Reason = m.taskBusy(machine.ID)
 	case r.Missing:
 		b.Reason, b.Failed = m.InstanceStatus(machine).Message, machine.ForceAt.IsZero()
 		b.Remedy = "run " + cmp.Or(m.forceModel(), m.forceCommand("machine", machine.ID))
@@ -127,6 +128,10 @@ func (m Model) unitBusy(unit Unit, goal Goal, agents Agents) Busy {
 		b.Reason = "running " + h.Name() + " hook"
 	} else if run, ok := hook.Next(p, m.view(unit)); ok {
 		b.Reason = describeOwed(run)
+	} else if task := m.taskBusy(unit.Name); task != "" {
+		b.Reason = task
+	} else if m.s.has(subordinatesOf(unit.Name)) && unit.Life != Alive {
+		b.Reason = "waiting for its subordinates to go"
 	} else if unit.Life != Alive {
 		b.Reason = "being removed"
 	} else if s := m.WorkloadStatus(unit, agents); goal.Status != "" && s.Value != goal.Status {
@@ -142,6 +147,8 @@ func (m Model) applicationBusy(app Application, units []Unit) Busy {
 		b.Reason = "being removed"
 	case len(units) > 0 && !slices.ContainsFunc(units, func(u Unit) bool { return u.Name == holder }):
 		b.Reason = "waiting for a leader to be elected"
+	default:
+		return m.rolloutBusy(app)
 	}
 	return b
 }

@@ -66,6 +66,11 @@ func decodeRecord(key string, data []byte) (record, error) {
 	case "user":
 		return decodeAs[User](data)
 	}
+	for _, decode := range []func(string, []byte) (record, error){decodeTaskRecord, decodeSecretRecord, decodeStorageRecord, decodeRefreshRecord, decodeUnitStateRecord} {
+		if r, err := decode(kind, data); r != nil || err != nil {
+			return r, err
+		}
+	}
 	return nil, errors.Errorf("unknown kind of record %q", kind)
 }
 

@@ -22,6 +22,10 @@ type Unit struct {
 	Name string `json:"name"`
 	Lifecycle
 	Machine string `json:"machine"`
+	// Principal is set for a subordinate unit.
+	Principal string `json:"principal,omitempty"`
+	// WorkloadVersion is what its charm has said.
+	WorkloadVersion string `json:"workload-version,omitempty"`
 	// Resolution stands until a run has answered it, or the error has gone.
 	Resolution hook.Resolution   `json:"resolution,omitempty"`
 	Ports      network.OpenPorts `json:"ports,omitempty"`
@@ -31,6 +35,9 @@ func (u Unit) key() string { return string(Units) + u.Name }
 
 func (u Unit) indexes() []string {
 	keys := []string{unitsOn(u.Machine) + u.Name}
+	if u.Principal != "" {
+		keys = append(keys, subordinatesOf(u.Principal)+u.Name)
+	}
 	if !u.ForceAt.IsZero() {
 		keys = append(keys, string(ForcedUnits)+u.Name)
 	}
@@ -53,6 +60,15 @@ func (p progress) key() string { return "progress/" + p.Unit }
 
 // Unit looks a unit up.
 func (m Model) Unit(name string) (Unit, error) { return find(m.s, Unit{Name: name}, "unit", name) }
+
+// ApplicationFor returns a unit's application as that unit is to see it.
+func (m Model) ApplicationFor(unit Unit) Application {
+	app, held := m.heldBack(unit)
+	if !held {
+		app, _ = m.Application(unit.Application())
+	}
+	return app
+}
 
 // Units lists all the model's units.
 func (m Model) Units() []Unit { return list[Unit](m.s, string(Units)) }
@@ -78,6 +94,9 @@ func (tx ModelTx) AddUnits(appName string, n int, placements []string) ([]string
 	if err = cmp.Or(err, app.mustLive("application", appName)); err != nil {
 		return nil, err
 	}
+	if app.Subordinate {
+		return nil, errNoOwnMachines(app)
+	}
 	if n < 1 || n > maxUnitsAtOnce {
 		return nil, fault.New(errors.NotValid, "cannot add %d units; ask for 1 to %d at a time", n, maxUnitsAtOnce)
 	}
@@ -86,19 +105,26 @@ func (tx ModelTx) AddUnits(appName string, n int, placements []string) ([]string
 	}
 	added := make([]string, n)
 	for i := range added {
-		unit := Unit{Name: appName + "/" + strconv.Itoa(tx.t.next("unit/"+appName, 0)), Lifecycle: Lifecycle{Life: Alive}}
 		var to string
 		if i < len(placements) {
 			to = placements[i]
 		}
-		if unit.Machine, err = tx.place(app, to); err != nil {
+		machine, err := tx.place(app, to)
+		if err != nil {
 			return nil, err
 		}
-		tx.t.put(unit)
-		tx.t.put(progress{Unit: unit.Name, Since: tx.t.now})
-		added[i] = unit.Name
+		added[i] = tx.addUnit(app, machine, "")
 	}
 	return added, nil
+}
+
+func (tx ModelTx) addUnit(app Application, machine, principal string) string {
+	name := app.Name + "/" + strconv.Itoa(tx.t.next("unit/"+app.Name, 0))
+	unit := Unit{Name: name, Lifecycle: Lifecycle{Life: Alive}, Machine: machine, Principal: principal}
+	tx.t.put(unit)
+	tx.t.put(progress{Unit: name, Since: tx.t.now})
+	tx.addFirstStorage(app, unit)
+	return name
 }
 
 // Resolve tells a unit what to do about its failed hook.

@@ -120,7 +120,11 @@ func (i inquiry) unit(unit Unit) Why {
 		}
 	}
 	machine, _ := i.Machine(unit.Machine)
-	return because(b, "waiting for machine "+machine.ID, Why{Busy: i.machineBusy(machine, i.agents)})
+	causes := []Why{{Busy: i.machineBusy(machine, i.agents)}}
+	if unit.Life != Alive {
+		causes = append(causes, i.units(i.SubordinatesOf(unit.Name))...)
+	}
+	return because(b, "waiting for machine "+machine.ID, causes...)
 }
 
 func (i inquiry) machine(machine Machine) Why {

@@ -92,11 +92,15 @@ func (a *app) rootCommand() *cobra.Command {
 		a.deployCommand(), a.configCommand(), a.addUnitCommand(), a.addMachineCommand(), a.integrateCommand(),
 		a.resolvedCommand(), a.retryProvisioningCommand(),
 		a.removeRelationCommand(), a.removeUnitCommand(), a.removeApplicationCommand(), a.removeMachineCommand())
+	group("Upgrades and resources", a.refreshCommands()...)
+	group("Actions", a.actionCommands()...)
+	group("Secrets and trust", append(a.secretCommands(), a.trustCommand())...)
+	group("Storage", a.storageCommands()...)
 	group("Constraints and networks", slices.Concat(a.constraintCommands(), a.networkCommands())...)
 	group("Access to machines", a.sshCommands()...)
 	group("Clouds and credentials", a.cloudCommands()...)
 	group("What is in the cloud", a.cloudResourcesCommand(), a.removeCloudResourceCommand(), a.adoptMachineCommand())
-	group("Watching", a.statusCommand(), a.waitCommand(), a.whyCommand(), a.debugLogCommand(), a.engineReportCommand())
+	group("Watching", append(a.showCommands(), a.statusCommand(), a.waitCommand(), a.whyCommand(), a.debugLogCommand(), a.engineReportCommand())...)
 	root.AddCommand(a.versionCommand())
 	return root
 }

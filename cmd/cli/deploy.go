@@ -110,8 +110,6 @@ func checkDeployment(d params.DeployApplication, meta charm.Meta) error {
 		return refusef(errors.NotSupported, "%s is a Kubernetes charm, and those are not supported", meta.Name)
 	case meta.Subordinate:
 		return refusef(errors.NotSupported, "%s is a subordinate charm, and those are not supported", meta.Name)
-	case len(meta.RequiredStorage) > 0:
-		return refusef(errors.NotSupported, "%s needs the storage %q, and storage is not supported", meta.Name, meta.RequiredStorage[0])
 	case base != charm.Base{} && len(meta.Bases) > 0 && !slices.Contains(meta.Bases, base) && !d.Force:
 		return refusef(fault.IncompatibleBase, "%s does not list the base %s; use one of %v, or --force", meta.Name, base, meta.Bases)
 	}

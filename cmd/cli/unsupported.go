@@ -13,18 +13,15 @@ import (
 
 // missingCommands are Juju's commands that Reeve lacks.
 const missingCommands = `
-	actions add-k8s add-secret add-secret-backend add-space add-storage add-user attach-resource attach-storage bind
-	cancel-task change-user-password charm-resources consume controller-config create-backup create-storage-pool dashboard
-	debug-code debug-hook debug-hooks detach-storage diff-bundle disable-command disable-user disabled-commands
-	documentation download download-backup enable-command enable-destroy-controller enable-ha enable-user exec
-	export-bundle find find-offers firewall-rules grant grant-cloud grant-secret help-tool import-filesystem import-ssh-key
-	info login logout machines migrate model-default model-defaults model-secret-backend move-to-space offer offers
-	operations payloads refresh register remove-k8s remove-offer remove-saas remove-secret remove-secret-backend
-	remove-space remove-storage remove-storage-pool remove-user rename-space resources resume-relation revoke revoke-cloud
-	revoke-secret run scale-application secret-backends secrets set-application-base set-credential set-firewall-rule
-	show-action show-application show-controller show-credential show-credentials show-machine show-model show-offer
-	show-operation show-secret show-secret-backend show-space show-status-log show-storage show-task show-unit show-user
-	storage storage-pools suspend-relation sync-agent-binary trust update-k8s update-public-clouds update-secret
+	add-k8s add-secret-backend add-space add-user attach-storage bind change-user-password charm-resources consume
+	controller-config create-backup create-storage-pool dashboard debug-code debug-hook debug-hooks detach-storage
+	diff-bundle disable-command disable-user disabled-commands documentation download download-backup enable-command
+	enable-destroy-controller enable-ha enable-user export-bundle find find-offers firewall-rules grant grant-cloud
+	help-tool import-filesystem import-ssh-key info login logout migrate model-default model-defaults model-secret-backend
+	move-to-space offer offers payloads register remove-k8s remove-offer remove-saas remove-secret-backend remove-space
+	remove-storage-pool remove-user rename-space resume-relation revoke revoke-cloud scale-application secret-backends
+	set-application-base set-credential set-firewall-rule show-controller show-credential show-credentials show-offer
+	show-secret-backend show-space show-user suspend-relation sync-agent-binary update-k8s update-public-clouds
 	update-secret-backend update-storage-pool upgrade-controller upgrade-machine upgrade-model users wait-for whoami`
 
 // missingFlags lists, by command, Juju's flags that Reeve lacks.
@@ -39,14 +36,15 @@ var missingFlags = [...]struct{ command, flags string }{
 	{"config", "color no-color"},
 	{"controllers", "managed"},
 	{"debug-log", "exclude-labels firehose include-labels retry retry-delay"},
-	{"deploy", "attach-storage channel device dry-run map-machines overlay resource revision series storage trust"},
+	{"deploy", "attach-storage channel device dry-run map-machines overlay revision series"},
 	{"integrate", "via"},
 	{"model-config", "color ignore-read-only-fields no-color"},
 	{"models", "exact-time user"},
+	{"refresh", "bind channel revision switch"},
 	{"remove-cloud", "target-controller"},
 	{"remove-unit", "num-units"},
 	{"show-cloud", "include-config"},
-	{"status", "retry-count retry-delay storage watch"},
+	{"status", "retry-count retry-delay watch"},
 	{"subnets", "zone"},
 	{"update-cloud", "target-controller"},
 }

@@ -138,6 +138,9 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 			return start(dependency.Need(in, stateKey), dependency.Need(in, cloudKey)), nil
 		})
 	}
+	parts := func(model *state.ModelScope) apiserver.Model {
+		return apiserver.Model{ModelScope: model, Blobs: db.Blobs(entry.UUID), Archive: db.Archive(entry.UUID), Agents: d.sources.Presence.Model(entry.UUID)}
+	}
 	var hostOnly error
 	if d.hasMachine(entry) {
 		hostOnly = onState(sshKeysKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) { return followKeys(model), nil })
@@ -152,7 +155,7 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 			if err != nil {
 				return nil, nil, err
 			}
-			source := apiserver.Model{ModelScope: model, Blobs: db.Blobs(entry.UUID), Agents: d.sources.Presence.Model(entry.UUID)}
+			source := apiserver.Model{ModelScope: model, Blobs: db.Blobs(entry.UUID), Archive: db.Archive(entry.UUID), Agents: d.sources.Presence.Model(entry.UUID)}
 			return d.sources.Models.Publish(entry.UUID, source, writer), model, nil
 		}),
 		onState(logKey, func(ctx context.Context, model *state.ModelScope) (worker.Worker, error) {
@@ -181,6 +184,18 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 		}),
 		onCloud(firewallerKey, func(model *state.ModelScope, cloud provider.Provider) worker.Worker {
 			return firewaller.Start(firewaller.Config{Model: model, Cloud: cloud, Always: d.apiRules(entry.UUID), Logger: logger(firewallerKey)})
+		}),
+		onState("task-keeper", func(ctx context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return startTaskKeeper(ctx, parts(model), queue.Logger("reeve.task-keeper"))
+		}),
+		onState("secret-timer", func(ctx context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return startSecretTimer(ctx, parts(model), queue.Logger("reeve.secret-timer"))
+		}),
+		onState("rollout", func(ctx context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return startRollout(ctx, parts(model), queue.Logger("reeve.rollout"))
+		}),
+		onState("status-history", func(ctx context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return startStatusHistory(ctx, parts(model), queue.Logger("reeve.status-history"))
 		}),
 		onState(undertakerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			return undertaker.Start(controller, model), nil

@@ -32,11 +32,14 @@ type Meta struct {
 	ExtraBindings []string          `json:"extra-bindings,omitempty"`
 	Options       map[string]Option `json:"options,omitempty"`
 	// Bases are in the charm's order of preference. A charm may name none.
-	Bases    []Base `json:"bases,omitempty"`
-	Revision int    `json:"revision,omitempty"`
-	Version  string `json:"version,omitempty"`
-	// RequiredStorage names, sorted, the stores that a unit cannot do without.
-	RequiredStorage []string `json:"required-storage,omitempty"`
+	Bases     []Base              `json:"bases,omitempty"`
+	Revision  int                 `json:"revision,omitempty"`
+	Version   string              `json:"version,omitempty"`
+	Actions   map[string]Action   `json:"actions,omitempty"`
+	Storage   map[string]Store    `json:"storage,omitempty"`
+	Resources map[string]Resource `json:"resources,omitempty"`
+	// Assumes is what the charm needs of its model.
+	Assumes Assumption `json:"assumes,omitzero"`
 	// Kubernetes is set for a charm that cannot run on a machine.
 	Kubernetes bool `json:"kubernetes,omitempty"`
 }

@@ -20,6 +20,7 @@ const (
 	metadataFile = "metadata.yaml"
 	manifestFile = "manifest.yaml"
 	configFile   = "config.yaml"
+	actionsFile  = "actions.yaml"
 	revisionFile = "revision"
 	versionFile  = "version"
 
@@ -45,6 +46,10 @@ func readMeta(t *tree) (Meta, error) {
 		// The manifest goes first, because its bases override the series.
 		{manifestFile, parseManifest},
 		{metadataFile, parseMetadata},
+		{metadataFile, parseStorage},
+		{metadataFile, parseResources},
+		{metadataFile, parseAssumes},
+		{actionsFile, parseActions},
 		{configFile, parseConfig},
 		{revisionFile, parseRevision},
 		{versionFile, parseVersion},

@@ -82,16 +82,6 @@ func TestJujuCharmsMayUseReservedNames(t *testing.T) {
 	}
 }
 
-func TestStorageIsRequiredUnlessItsMinimumIsZero(t *testing.T) {
-	meta := metaOf(t, withMetadata(`storage:
-  single: {type: block}
-  exact: {multiple: {range: 2}}
-  plus: {multiple: {range: 1+}}
-  open: {multiple: {range: 0-}}
-  some: {multiple: {range: 0-4}}`))
-	equal(t, meta.RequiredStorage, []string{"exact", "plus", "single"})
-}
-
 func TestKubernetesCharmsAreRecognised(t *testing.T) {
 	for text, want := range map[string]bool{
 		"containers: {web: {resource: image}}":         true,

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/juju/errors"
@@ -24,10 +23,6 @@ type metadata struct {
 	Peers    map[string]endpointSpec
 	// Only the keys count.
 	ExtraBindings map[string]any `yaml:"extra-bindings"`
-
-	Storage map[string]struct {
-		Multiple *struct{ Range string }
-	}
 
 	// The marks of a Kubernetes charm.
 	Containers map[string]any
@@ -75,9 +70,6 @@ func parseMetadata(meta *Meta, data []byte) error {
 		if _, ok := meta.Endpoint(name); ok {
 			return errors.Errorf("%q is both an endpoint and an extra binding; remove it from extra-bindings", name)
 		}
-	}
-	if meta.RequiredStorage, err = m.requiredStorage(); err != nil {
-		return err
 	}
 	if len(meta.Bases) > 0 {
 		return nil
@@ -155,41 +147,6 @@ func (m metadata) checkEndpoint(ep Endpoint) error {
 }
 
 const badEndpointName = "has a name that is not valid; start with a lower-case letter, and go on with those, digits and single hyphens or underscores"
-
-func (m metadata) requiredStorage() ([]string, error) {
-	var required []string
-	for _, name := range slices.Sorted(maps.Keys(m.Storage)) {
-		if !isEndpointName(name) {
-			return nil, errors.Errorf("storage %.64q %s", name, badEndpointName)
-		}
-		count := "1"
-		if multiple := m.Storage[name].Multiple; multiple != nil {
-			count = multiple.Range
-		}
-		least, ok := minimumCount(count)
-		if !ok {
-			return nil, errors.Errorf("storage %q has range %.64q, which is not valid; write a count such as 2, 1-4 or 0-", name, count)
-		}
-		if least > 0 {
-			required = append(required, name)
-		}
-	}
-	return required, nil
-}
-
-// minimumCount returns m for a range of the form m, m-n, m- or m+.
-func minimumCount(text string) (uint64, bool) {
-	low, high, bounded := strings.Cut(text, "-")
-	if !bounded {
-		low = strings.TrimSuffix(low, "+")
-	}
-	least, err := strconv.ParseUint(low, 10, 31)
-	if err != nil || high == "" {
-		return least, err == nil
-	}
-	most, err := strconv.ParseUint(high, 10, 31)
-	return least, err == nil && least <= most
-}
 
 // needsKubernetes reports whether no machine can satisfy an item of "assumes".
 func needsKubernetes(assumption any) bool {

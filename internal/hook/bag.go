@@ -60,6 +60,8 @@ type Bag struct {
 	Owner string `json:"owner"`
 	// InScope is set while a unit is in the relation. Its bag outlasts that.
 	InScope bool `json:"in-scope,omitempty"`
+	// Container is set in a relation of that scope: it is the unit's principal, or itself.
+	Container string `json:"container,omitempty"`
 	// Version is positive, and changes whenever Settings does.
 	Version  int64    `json:"version"`
 	Settings Settings `json:"settings,omitempty"`

@@ -27,7 +27,18 @@ const (
 	RelationChanged       Kind = "relation-changed"
 	RelationDeparted      Kind = "relation-departed"
 	RelationBroken        Kind = "relation-broken"
+	UpgradeCharm          Kind = "upgrade-charm"
+	StorageAttached       Kind = "storage-attached"
+	StorageDetaching      Kind = "storage-detaching"
+	SecretChanged         Kind = "secret-changed"
+	SecretRotate          Kind = "secret-rotate"
+	SecretExpired         Kind = "secret-expired"
+	SecretRemove          Kind = "secret-remove"
 )
+
+// SwapCharm gives a unit that is in error its new charm. It runs nothing, and the
+// failed hook stays owed.
+const SwapCharm Kind = "swap-charm"
 
 // Finish is a unit's last step. It runs nothing, and its commit removes the unit.
 const Finish Kind = "finish"
@@ -42,8 +53,20 @@ type Hook struct {
 	Departing string `json:"departing,omitempty"`
 	// Version is that of the bag or the leader's settings, or the leader's term.
 	Version int64 `json:"version,omitempty"`
-	// Stamp identifies the configuration, or in a start hook the machine's boot.
+	// Stamp identifies the configuration; in a start hook, the machine's boot; and
+	// in those that deploy a charm, the charm and its resources.
 	Stamp string `json:"stamp,omitempty"`
+	// Storage is such as "data/0", in a storage hook.
+	Storage string `json:"storage,omitempty"`
+	Secret  Secret `json:"secret,omitzero"`
+}
+
+// Secret is the subject of a secret hook.
+type Secret struct {
+	// ID is bare, and Label is this unit's.
+	ID       string `json:"id"`
+	Label    string `json:"label,omitempty"`
+	Revision int    `json:"revision,omitempty"`
 }
 
 // Relation is a relation as one of its units sees it. It is all that the unit
@@ -61,10 +84,16 @@ type Relation struct {
 // IsRelation reports whether h is a relation hook.
 func (h Hook) IsRelation() bool { return strings.HasPrefix(string(h.Kind), "relation-") }
 
+// IsSecret reports whether h is a secret hook.
+func (h Hook) IsSecret() bool { return strings.HasPrefix(string(h.Kind), "secret-") }
+
 // Name is the name of the hook's file.
 func (h Hook) Name() string {
 	if h.IsRelation() {
 		return h.Relation.Endpoint + "-" + string(h.Kind)
+	}
+	if store, _, ok := strings.Cut(h.Storage, "/"); ok {
+		return store + "-" + string(h.Kind)
 	}
 	return string(h.Kind)
 }
@@ -102,9 +131,18 @@ const (
 type Result struct {
 	Run
 	Outcome Outcome `json:"outcome"`
-	Writes  []Write `json:"writes,omitempty"`
+	Effects
+}
+
+// Effects is what a hook or a task has buffered. It is stored only if that succeeds.
+type Effects struct {
+	Writes []Write `json:"writes,omitempty"`
 	// Ports, if the hook changed any, is all that the unit has open now.
-	Ports *network.OpenPorts `json:"ports,omitempty"`
+	Ports   *network.OpenPorts `json:"ports,omitempty"`
+	State   StateChanges       `json:"state,omitzero"`
+	Secrets []SecretChange     `json:"secrets,omitempty"`
+	// Storage gives how many more the unit wants, by the name of a store.
+	Storage map[string]int `json:"storage,omitempty"`
 }
 
 // Write is a hook's buffered change to one bag.

@@ -16,6 +16,9 @@ func Next(p Progress, v View) (Run, bool) {
 		h, owed := owed(p, v)
 		run.Hook, run.Skip = v.current(h), h.silent()
 		return run, owed
+	case v.ForceUpgrade && p.Installed && p.Charm != v.Charm:
+		run.Hook, run.Skip = Hook{Kind: SwapCharm, Stamp: v.Charm}, true
+		return run, true
 	case v.Resolution == NoRetry:
 		// Recorded as it was, so that what has changed since still gets a hook.
 		run.Hook, run.Skip, run.Resolved = p.Failed, true, true
@@ -29,14 +32,31 @@ func Next(p Progress, v View) (Run, bool) {
 }
 
 // Forbids reports whether h would tell the unit that it leads when it does
-// not, or the reverse.
+// not, or the reverse, or tell it of a secret's event that has passed.
 func (v View) Forbids(h Hook) bool {
+	if h.IsSecret() {
+		return !slices.ContainsFunc(v.SecretHooks, h.sameEvent)
+	}
 	return h.Kind == LeaderElected && v.Term == 0 || h.Kind == LeaderSettingsChanged && v.Term != 0
+}
+
+// sameEvent looks past a newer revision in secret-changed, which only says "look again".
+func (h Hook) sameEvent(other Hook) bool {
+	return h.Kind == other.Kind && h.Secret.ID == other.Secret.ID && (h.Kind == SecretChanged || h.Secret.Revision == other.Secret.Revision)
+}
+
+// Deploys reports whether the unit's files must be those of the view's charm for h.
+// Otherwise they stay as they are: a charm is swapped only for the hook that says so.
+func (v View) Deploys(p Progress, h Hook) bool {
+	return !p.Installed || p.Charm == v.Charm || h.Kind == UpgradeCharm || h.Kind == SwapCharm
 }
 
 // owed picks the first hook that applies to a unit that is not in error.
 func owed(p Progress, v View) (Hook, bool) {
 	switch {
+	case p.Upgraded:
+		// Nothing may come between upgrade-charm and its config-changed.
+		return Hook{Kind: ConfigChanged}, true
 	case p.Config != "" && !p.Started:
 		// Nothing may come between the first config-changed and start.
 		return Hook{Kind: Start}, true
@@ -44,9 +64,16 @@ func owed(p Progress, v View) (Hook, bool) {
 		// Even a dying unit's hooks may need the workload running.
 		return Hook{Kind: Start}, true
 	case v.Dying:
-		return teardown(p, v), true
+		h := teardown(p, v)
+		return h, h.Kind != Finish || !v.HasSubordinates
 	case !p.Installed:
+		if h, ok := storageHook(p.Storage, v.Storage); ok {
+			return h, true
+		}
 		return Hook{Kind: Install}, true
+	case p.Charm != v.Charm:
+		// Before all else, since the old charm may lack the hooks of a new endpoint or store.
+		return Hook{Kind: UpgradeCharm}, true
 	}
 	for _, id := range slices.Sorted(maps.Keys(v.Relations)) {
 		if _, known := p.Relations[id]; !known && !v.Relations[id].Dying {
@@ -58,7 +85,13 @@ func owed(p Progress, v View) (Hook, bool) {
 		return Hook{Kind: LeaderElected}, true
 	case v.Term == 0 && p.LeaderSettings != v.LeaderSettings:
 		return Hook{Kind: LeaderSettingsChanged}, true
-	case p.Config != v.Config:
+	case len(v.SecretHooks) > 0:
+		return v.SecretHooks[0], true
+	}
+	if h, ok := storageHook(p.Storage, v.Storage); ok {
+		return h, true
+	}
+	if p.Config != v.Config {
 		return Hook{Kind: ConfigChanged}, true
 	}
 	if h, ok := relationHook(p, v); ok {
@@ -67,7 +100,25 @@ func owed(p Progress, v View) (Hook, bool) {
 	return Hook{Kind: UpdateStatus}, v.UpdateStatusDue
 }
 
+// storageHook detaches before it attaches, since the two may share a location.
+func storageHook(attached, wanted []string) (Hook, bool) {
+	for _, id := range attached {
+		if !slices.Contains(wanted, id) {
+			return Hook{Kind: StorageDetaching, Storage: id}, true
+		}
+	}
+	for _, id := range wanted {
+		if !slices.Contains(attached, id) {
+			return Hook{Kind: StorageAttached, Storage: id}, true
+		}
+	}
+	return Hook{}, false
+}
+
 func teardown(p Progress, v View) Hook {
+	if h, ok := storageHook(p.Storage, nil); ok {
+		return h
+	}
 	if h, ok := relationHook(p, v); ok {
 		return h
 	}
@@ -132,6 +183,12 @@ func (known RelationProgress) next(v View) (Hook, bool) {
 // current fills in the state that h will show the charm if it runs now.
 func (v View) current(h Hook) Hook {
 	switch h.Kind {
+	case Install, UpgradeCharm:
+		h.Stamp = v.Charm
+	case SecretChanged, SecretRotate, SecretExpired, SecretRemove:
+		if i := slices.IndexFunc(v.SecretHooks, h.sameEvent); i >= 0 {
+			return v.SecretHooks[i]
+		}
 	case Start:
 		h.Stamp = v.Boot
 	case ConfigChanged:

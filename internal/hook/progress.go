@@ -1,6 +1,11 @@
 package hook
 
-import "maps"
+import (
+	"maps"
+	"slices"
+
+	"github.com/reeve-project/reeve/internal/names"
+)
 
 // Progress is what a unit's charm has been told so far. It is stored by the
 // controller, and never changed in place.
@@ -17,6 +22,12 @@ type Progress struct {
 	Config         string `json:"config,omitempty"`
 	Term           int64  `json:"term,omitempty"`
 	LeaderSettings int64  `json:"leader-settings,omitempty"`
+	Charm          string `json:"charm,omitempty"`
+	// Upgraded means that the config-changed which follows upgrade-charm is owed.
+	Upgraded bool `json:"upgraded,omitempty"`
+
+	// Storage holds, sorted, the ids between their attached and detaching hooks.
+	Storage []string `json:"storage,omitempty"`
 
 	// Relations holds those between their created and broken hooks.
 	Relations map[int]RelationProgress `json:"relations,omitempty"`
@@ -48,7 +59,9 @@ func (p Progress) After(r Result) Progress {
 	switch r.Outcome {
 	case Done:
 		p = p.Told(r.Hook)
-		p.Failures, p.Failed = 0, Hook{}
+		if r.Hook.Kind != SwapCharm {
+			p.Failures, p.Failed = 0, Hook{}
+		}
 	case Failed:
 		p.Failures, p.Failed = p.Failures+1, r.Hook
 	}
@@ -59,14 +72,22 @@ func (p Progress) After(r Result) Progress {
 func (p Progress) Told(h Hook) Progress {
 	switch h.Kind {
 	case Install:
-		p.Installed = true
+		p.Installed, p.Charm = true, h.Stamp
+	case UpgradeCharm:
+		p.Upgraded, p.Charm = true, h.Stamp
+	case SwapCharm:
+		p.Charm = h.Stamp
+	case StorageAttached:
+		p.Storage = slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(p.Storage, []string{h.Storage})), names.Compare))
+	case StorageDetaching:
+		p.Storage = slices.DeleteFunc(slices.Clone(p.Storage), func(id string) bool { return id == h.Storage })
 	case LeaderElected:
 		// Forgetting the settings owes the unit a hook when it is deposed.
 		p.Term, p.LeaderSettings = h.Version, 0
 	case LeaderSettingsChanged:
 		p.LeaderSettings = h.Version
 	case ConfigChanged:
-		p.Config = h.Stamp
+		p.Config, p.Upgraded = h.Stamp, false
 	case Start:
 		p.Started, p.Boot = true, h.Stamp
 	case Stop:

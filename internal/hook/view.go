@@ -1,7 +1,9 @@
 package hook
 
 import (
+	"cmp"
 	"iter"
+	"slices"
 
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/names"
@@ -22,6 +24,18 @@ type View struct {
 	LeaderSettings int64
 	Relations      map[int]RelationView
 
+	// Charm changes with the unit's charm or its resources. ForceUpgrade lets a
+	// unit that is in error take it.
+	Charm        string
+	ForceUpgrade bool
+	// Storage lists, in order, the ids that the unit should have attached.
+	Storage []string
+	// SecretHooks lists those that are owed. Committing one takes it off the list.
+	SecretHooks []Hook
+	// Principal is set for a subordinate unit.
+	Principal       string
+	HasSubordinates bool
+
 	// The agent sets these when its timers fire.
 	RetryDue, UpdateStatusDue bool
 }
@@ -40,6 +54,7 @@ type RelationView struct {
 type Side struct {
 	Application string         `json:"application"`
 	Endpoint    charm.Endpoint `json:"endpoint"`
+	Subordinate bool           `json:"subordinate,omitempty"`
 }
 
 func (s Side) String() string { return s.Application + ":" + s.Endpoint.Name }
@@ -61,14 +76,34 @@ func RelationOf(app string, id int, sides []Side) (Relation, bool) {
 	return Relation{}, false
 }
 
-// AddRelation adds a relation to the view. bags must include the remote
-// application's and those of its units; any others are ignored.
-func (v *View) AddRelation(r Relation, dying bool, bags iter.Seq[Bag]) {
+// IsContainer reports whether a relation joins only units that have one principal.
+func IsContainer(sides []Side) bool {
+	return slices.ContainsFunc(sides, func(s Side) bool { return s.Endpoint.Scope == charm.ScopeContainer })
+}
+
+// Enters reports whether a unit of app, with the given principal if it has one,
+// takes part in a relation. A subordinate stays out of another principal's.
+func Enters(sides []Side, app, principal string) bool {
+	others := func(s Side) bool {
+		return principal != "" && IsContainer(sides) && !s.Subordinate && s.Application != names.ApplicationOf(principal)
+	}
+	return slices.ContainsFunc(sides, func(s Side) bool { return s.Application == app }) && !slices.ContainsFunc(sides, others)
+}
+
+// AddRelation adds a relation to the view, if the unit takes part in it. bags must
+// include the remote application's and those of its units; any others are ignored.
+func (v *View) AddRelation(id int, sides []Side, dying bool, bags iter.Seq[Bag]) {
+	app := names.ApplicationOf(v.Unit)
+	if !Enters(sides, app, v.Principal) {
+		return
+	}
+	r, _ := RelationOf(app, id, sides)
 	view := RelationView{Relation: r, Dying: dying, Members: map[string]int64{}}
 	for bag := range bags {
 		switch {
 		case bag.Owner == r.RemoteApp:
 			view.AppVersion = bag.Version
+		case bag.Container != "" && bag.Container != cmp.Or(v.Principal, v.Unit):
 		case bag.InScope && bag.Owner != v.Unit && names.ApplicationOf(bag.Owner) == r.RemoteApp:
 			view.Members[bag.Owner] = bag.Version
 		}

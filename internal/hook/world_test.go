@@ -51,8 +51,7 @@ func (w *world) do(command string) {
 	case "relate": // relate ID ENDPOINT REMOTE-APP
 		id, _ := strconv.Atoi(words[1])
 		sides := []hook.Side{{Application: "app", Endpoint: charm.Endpoint{Name: words[2], Role: charm.Provider}}, {Application: words[3]}}
-		r, _ := hook.RelationOf("app", id, slices.CompactFunc(sides, func(a, b hook.Side) bool { return a.Application == b.Application }))
-		v.AddRelation(r, false, slices.Values([]hook.Bag{}))
+		v.AddRelation(id, slices.CompactFunc(sides, func(a, b hook.Side) bool { return a.Application == b.Application }), false, slices.Values([]hook.Bag{}))
 	default:
 		w.doInRelation(words[0], words[1], words[2])
 	}

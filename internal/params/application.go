@@ -42,12 +42,13 @@ type DeployApplication struct {
 	Force       bool              `json:"Force"`
 	Constraints constraints.Value `json:"constraints,omitempty"`
 	// EndpointBindings gives spaces by endpoint, and "" stands for all the others.
-	EndpointBindings map[string]string `json:"endpoint-bindings,omitempty"`
+	EndpointBindings map[string]string           `json:"endpoint-bindings,omitempty"`
+	Storage          map[string]StorageDirective `json:"storage,omitempty"`
+	// Resources gives the ids of pending uploads, by name.
+	Resources map[string]string `json:"resources,omitempty"`
 
 	// The rest are read only to be refused.
-	Storage       map[string]any `json:"storage,omitempty"`
 	Devices       map[string]any `json:"devices,omitempty"`
-	Resources     map[string]any `json:"resources,omitempty"`
 	AttachStorage []string       `json:"attach-storage,omitempty"`
 }
 

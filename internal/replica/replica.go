@@ -23,6 +23,8 @@ type Replica struct {
 	// Bags holds, by relation and owner, those that the units may read, apart
 	// from their fellow units' in a relation that is not between peers.
 	Bags map[int]map[string]hook.Bag
+	// Tasks are the unfinished ones of the machine and its units, oldest first.
+	Tasks []Task
 }
 
 // Update holds what has changed since the last one on the same connection.
@@ -34,6 +36,7 @@ type Update struct {
 	Leaders      map[string]*Leadership  `json:"leaders,omitempty"`
 	Relations    map[int]*Relation       `json:"relations,omitempty"`
 	Bags         map[int][]hook.Bag      `json:"bags,omitempty"`
+	Tasks        *[]Task                 `json:"tasks,omitempty"`
 }
 
 // Machine is the agent's machine and its model.
@@ -53,6 +56,13 @@ type Unit struct {
 	Dying      bool              `json:"dying,omitempty"`
 	Resolution hook.Resolution   `json:"resolution,omitempty"`
 	Ports      network.OpenPorts `json:"ports,omitempty"`
+	Storage    []Store           `json:"storage,omitempty"`
+	// Held, if set, stands for its application while a rolling refresh holds it back.
+	Held *Application `json:"held,omitempty"`
+	// These are as in hook.View.
+	SecretHooks     []hook.Hook `json:"secret-hooks,omitempty"`
+	Principal       string      `json:"principal,omitempty"`
+	HasSubordinates bool        `json:"has-subordinates,omitempty"`
 	// Seq is the unit's last run whose effects the replica holds.
 	Seq int64 `json:"seq"`
 }
@@ -64,6 +74,9 @@ type Application struct {
 	// Config holds every option that has a value, defaults included.
 	Config     map[string]string `json:"config,omitempty"`
 	ConfigHash string            `json:"config-hash"`
+	// CharmStamp and ForceUpgrade are hook.View's Charm and ForceUpgrade.
+	CharmStamp   string `json:"charm-stamp"`
+	ForceUpgrade bool   `json:"force-upgrade,omitempty"`
 	// Bindings has each of the charm's endpoints and extra bindings.
 	Bindings network.Bindings `json:"bindings,omitempty"`
 }
@@ -101,13 +114,16 @@ type Relation struct {
 
 // Empty reports whether u changes nothing.
 func (u Update) Empty() bool {
-	return u.Machine == nil && len(u.Units)+len(u.Applications)+len(u.Leaders)+len(u.Relations)+len(u.Bags) == 0
+	return u.Machine == nil && u.Tasks == nil && len(u.Units)+len(u.Applications)+len(u.Leaders)+len(u.Relations)+len(u.Bags) == 0
 }
 
 // With returns the replica that follows an update.
 func (r Replica) With(u Update) Replica {
 	if u.Machine != nil {
 		r.Machine = *u.Machine
+	}
+	if u.Tasks != nil {
+		r.Tasks = *u.Tasks
 	}
 	r.Units = patch(r.Units, u.Units)
 	r.Applications = patch(r.Applications, u.Applications)
@@ -142,25 +158,37 @@ func patch[K comparable, V any](old map[K]V, changes map[K]*V) map[K]V {
 	return next
 }
 
+// ApplicationFor returns a unit's application as that unit is to see it.
+func (r Replica) ApplicationFor(unit string) Application {
+	if held := r.Units[unit].Held; held != nil {
+		return *held
+	}
+	return r.Applications[names.ApplicationOf(unit)]
+}
+
 // View returns what the replica says of one of its units.
 func (r Replica) View(unit string) hook.View {
-	app := names.ApplicationOf(unit)
-	v := hook.View{
-		Unit:           unit,
-		Dying:          r.Units[unit].Dying,
-		Resolution:     r.Units[unit].Resolution,
-		Boot:           r.Machine.Boot,
-		Config:         ConfigStamp(r.Applications[app].ConfigHash, r.Machine.Address),
-		Term:           r.Leaders[app].TermOf(unit),
-		LeaderSettings: r.Leaders[app].SettingsVersion,
-	}
+	v := r.Units[unit].View(unit, r.Machine, r.ApplicationFor(unit), r.Leaders[names.ApplicationOf(unit)])
 	for id, relation := range r.Relations {
-		if own, ok := hook.RelationOf(app, id, relation.Sides); ok {
-			v.AddRelation(own, relation.Dying, maps.Values(r.Bags[id]))
-		}
+		v.AddRelation(id, relation.Sides, relation.Dying, maps.Values(r.Bags[id]))
 	}
 	return v
 }
 
-// ConfigStamp joins the things whose change owes a unit config-changed.
-func ConfigStamp(configHash, address string) string { return configHash + "@" + address }
+// View returns all of a unit's but its relations. The controller uses it too, so
+// that the two cannot disagree.
+func (u Unit) View(name string, machine Machine, app Application, leadership Leadership) hook.View {
+	v := hook.View{
+		Unit: name, Dying: u.Dying, Resolution: u.Resolution, Boot: machine.Boot,
+		Config: app.ConfigHash + "@" + machine.Address, Charm: app.CharmStamp, ForceUpgrade: app.ForceUpgrade,
+		Term: leadership.TermOf(name), LeaderSettings: leadership.SettingsVersion,
+		Principal: u.Principal, HasSubordinates: u.HasSubordinates,
+	}
+	v.SecretHooks = append(v.SecretHooks, u.SecretHooks...)
+	for _, store := range u.Storage {
+		if !store.Dying {
+			v.Storage = append(v.Storage, store.ID)
+		}
+	}
+	return v
+}

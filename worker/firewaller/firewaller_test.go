@@ -60,7 +60,7 @@ func newRig(t *testing.T, repairEvery time.Duration) *rig {
 	r.configure("ssh-allow", "10.0.0.0/8")
 	run, _ := statetest.Owed(r.model.Snapshot(), "web/0")
 	r.model.Change(func(tx state.ModelTx) error {
-		return tx.CommitRun("web/0", hook.Result{Run: run, Outcome: hook.Done, Ports: &network.OpenPorts{network.TCP(80): {network.AllEndpoints}}})
+		return tx.CommitRun("web/0", hook.Result{Run: run, Outcome: hook.Done, Effects: hook.Effects{Ports: &network.OpenPorts{network.TCP(80): {network.AllEndpoints}}}})
 	})
 	statetest.Own(t, firewaller.Start(firewaller.Config{
 		Model: r.model.Scope, Cloud: r, RepairEvery: repairEvery, Backoff: worker.Backoff{Min: time.Millisecond, Max: time.Millisecond},

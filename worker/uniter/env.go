@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reeve-project/reeve/internal/hook"
@@ -15,7 +16,8 @@ import (
 
 // environment returns all that a hook is given. Of the agent's own, only PATH
 // and Config.Env are passed on.
-func (u *uniter) environment(h hook.Hook, machine replica.Machine, contextID, socket string) []string {
+func (u *uniter) environment(h hook.Hook, r replica.Replica, contextID, socket string) []string {
+	machine := r.Machine
 	path := cmp.Or(os.Getenv("PATH"), "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
 	env := slices.Concat(u.Env, []string{
 		"PATH=" + u.toolsDir() + ":" + path,
@@ -26,7 +28,7 @@ func (u *uniter) environment(h hook.Hook, machine replica.Machine, contextID, so
 		"JUJU_VERSION=" + version.Juju, "JUJU_API_ADDRESSES=" + strings.Join(u.APIAddresses, " "),
 		"JUJU_HOOK_NAME=" + h.Name(), "JUJU_DISPATCH_PATH=hooks/" + h.Name(),
 		hooktool.ContextEnv + "=" + contextID, hooktool.SocketEnv + "=" + socket, "JUJU_AGENT_SOCKET_NETWORK=unix",
-		"JUJU_SLA=unsupported", "JUJU_PRINCIPAL_UNIT=", "JUJU_AVAILABILITY_ZONE=" + machine.Zone, "CLOUD_API_VERSION=",
+		"JUJU_SLA=unsupported", "JUJU_PRINCIPAL_UNIT=" + r.Units[u.unit].Principal, "JUJU_AVAILABILITY_ZONE=" + machine.Zone, "CLOUD_API_VERSION=",
 	})
 	proxied := false
 	for _, scheme := range []string{"http", "https", "ftp", "no"} {
@@ -43,5 +45,11 @@ func (u *uniter) environment(h hook.Hook, machine replica.Machine, contextID, so
 	if h.Departing != "" {
 		env = append(env, "JUJU_DEPARTING_UNIT="+h.Departing)
 	}
-	return env
+	if h.IsSecret() {
+		env = append(env, "JUJU_SECRET_ID=secret:"+h.Secret.ID, "JUJU_SECRET_LABEL="+h.Secret.Label)
+	}
+	if h.Kind == hook.SecretRemove || h.Kind == hook.SecretExpired {
+		env = append(env, "JUJU_SECRET_REVISION="+strconv.Itoa(h.Secret.Revision))
+	}
+	return append(env, u.storageEnvironment(r, h)...)
 }

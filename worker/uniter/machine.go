@@ -61,6 +61,7 @@ func (m *machine) run(ctx context.Context, children *worker.Group) error {
 	if _, err := m.Link.Await(ctx, func(r replica.Replica) bool { return r.Machine.Address != "" }); err != nil {
 		return err
 	}
+	children.Add(m.startTasks())
 	for {
 		r, changed := m.Link.Replica()
 		m.Log.Configure(r.Machine.ModelConfig.Get("logging-config"))
@@ -122,7 +123,11 @@ func (m *machine) remove(ctx context.Context, unit string) error {
 	if err := m.runner.Stop(ctx, unit); err != nil {
 		return err
 	}
-	if err := os.RemoveAll(m.unitDir(unit)); err != nil {
+	err := m.removeStorage(ctx, unit)
+	if err == nil {
+		err = os.RemoveAll(m.unitDir(unit))
+	}
+	if err != nil {
 		// Not worth stopping the other units for.
 		m.Log.Logger("reeve.uniter").Warningf("cannot remove the folder of unit %s: %v", unit, err)
 	}

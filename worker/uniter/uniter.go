@@ -13,7 +13,6 @@ import (
 
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/hooktool"
-	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/replica"
 	"github.com/reeve-project/reeve/internal/rpc"
@@ -73,7 +72,7 @@ func (u *uniter) step(ctx context.Context) error {
 	r, changed := u.Link.Replica()
 	var wake <-chan time.Time
 	if _, owed := u.next(r); owed {
-		if ran, err := u.perform(ctx, r.Applications[names.ApplicationOf(u.unit)].Charm); ran || err != nil {
+		if ran, err := u.perform(ctx, r); ran || err != nil {
 			return err
 		}
 	} else if at, ok := u.timers.next(u.progress, r.Machine.ModelConfig); ok && u.caughtUp(r) {
@@ -106,8 +105,9 @@ func (u *uniter) next(r replica.Replica) (hook.Run, bool) {
 }
 
 // perform reports false if the run turned out not to be owed.
-func (u *uniter) perform(ctx context.Context, c replica.Charm) (bool, error) {
-	if err := u.deployCharm(ctx, c); err != nil {
+func (u *uniter) perform(ctx context.Context, r replica.Replica) (bool, error) {
+	// Fetched before the lock is taken, so that no other unit waits for it.
+	if err := u.fetchCharm(ctx, r.ApplicationFor(u.unit).Charm); err != nil {
 		return false, err
 	}
 	select {
@@ -159,8 +159,16 @@ func (u *uniter) runNext(ctx context.Context) (result hook.Result, ran bool, err
 	if allowed, err := u.Link.Begin(ctx, u.unit, run); !allowed {
 		return result, false, err
 	}
+	if r.View(u.unit).Deploys(u.progress, run.Hook) {
+		if err := u.deployCharm(ctx, r.ApplicationFor(u.unit).Charm); err != nil {
+			return result, false, err
+		}
+	}
 	result = hook.Result{Run: run, Outcome: hook.Done}
-	if path, ok := findHook(u.charmDir(), run.Hook); ok && !run.Skip {
+	if err := u.prepareStorage(ctx, r, run); err != nil {
+		u.logger.Errorf("hook %q failed: %v", run.Hook.Name(), err)
+		result.Outcome = hook.Failed
+	} else if path, ok := findHook(u.charmDir(), run.Hook); ok && !run.Skip {
 		result = u.runHook(ctx, path, run, r)
 	}
 	return result, true, nil
@@ -171,12 +179,12 @@ func (u *uniter) runHook(ctx context.Context, path string, run hook.Run, r repli
 	result := hook.Result{Run: run, Outcome: hook.Interrupted}
 	env := hookenv.New(hookenv.Config{
 		Unit: u.unit, Hook: run.Hook, Progress: u.progress, Replica: r,
-		Controller: u.Link, Promise: &u.promise, Logger: u.Log.UnitLogger(u.unit),
+		Controller: u.Link, Promise: &u.promise, Logger: u.Log.UnitLogger(u.unit), Dir: u.dir, ModelUUID: u.ModelUUID,
 	})
 	tools, socket, err := hooktool.Serve(contextID, env.Handle)
 	if err == nil {
 		if err = journalIn(u.dir).begin(run, contextID); err == nil {
-			variables := u.environment(run.Hook, r.Machine, contextID, socket)
+			variables := u.environment(run.Hook, r, contextID, socket)
 			result.Outcome, err = runProcess(ctx, path, u.charmDir(), variables, u.Log.UnitLogger(u.unit).Child(name))
 		}
 		if toolsErr := worker.Stop(tools); toolsErr != nil {
@@ -185,7 +193,7 @@ func (u *uniter) runHook(ctx context.Context, path string, run hook.Run, r repli
 	}
 	switch result.Outcome {
 	case hook.Done:
-		result.Writes, result.Ports = env.Writes(), env.Ports()
+		result.Effects = env.Effects()
 		u.logger.Infof("ran %q hook", name)
 	case hook.Failed:
 		u.logger.Errorf("hook %q failed: %v", name, err)
@@ -209,5 +217,6 @@ func (u *uniter) commit(ctx context.Context, result hook.Result) error {
 		return u.commit(ctx, hook.Result{Run: result.Run, Outcome: hook.Failed})
 	}
 	u.progress = u.progress.After(result)
+	u.releaseStorage(ctx)
 	return worker.Sleep(ctx, u.timers.ran(result, time.Now(), mathrand.Float64()))
 }

@@ -42,7 +42,7 @@ func TestEnvironment(t *testing.T) {
 			"JUJU_REMOTE_UNIT=pg/1 JUJU_DEPARTING_UNIT=web/0 https_proxy=p HTTPS_PROXY=p no_proxy=n", "http_proxy=",
 		},
 	} {
-		env := "\n" + strings.Join(u.environment(tc.hook, replica.Machine{ModelName: "m", ModelConfig: tc.config}, "c", "@s"), "\n") + "\n"
+		env := "\n" + strings.Join(u.environment(tc.hook, replica.Replica{Machine: replica.Machine{ModelName: "m", ModelConfig: tc.config}}, "c", "@s"), "\n") + "\n"
 		for variable := range strings.FieldsSeq(tc.has) {
 			if !strings.Contains(env, "\n"+variable+"\n") {
 				t.Errorf("%s lacks %s", tc.hook.Name(), variable)
@@ -58,7 +58,7 @@ func TestEnvironment(t *testing.T) {
 
 func TestJournalTornAtAnyByte(t *testing.T) {
 	j, run := journalIn(t.TempDir()), hook.Run{Seq: 4, Hook: hook.Hook{Kind: hook.Start}}
-	done := hook.Result{Run: run, Outcome: hook.Done, Writes: []hook.Write{{Relation: 1, Changes: hook.Settings{"a": "\n"}}}}
+	done := hook.Result{Run: run, Outcome: hook.Done, Effects: hook.Effects{Writes: []hook.Write{{Relation: 1, Changes: hook.Settings{"a": "\n"}}}}}
 	done.Ports = &network.OpenPorts{network.TCP(80): {network.AllEndpoints}, {Protocol: "icmp"}: {"a", "b"}}
 	if entry, err := j.last(); entry.Result.Seq != 0 || err != nil {
 		t.Fatalf("no journal gave %v, %v", entry, err)

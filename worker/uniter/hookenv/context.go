@@ -40,6 +40,14 @@ type Config struct {
 	// Promise is the unit's, and is kept from hook to hook.
 	Promise *Promise
 	Logger  loggo.Logger
+
+	// Dir is the unit's own folder, which holds its charm's.
+	Dir       string
+	ModelUUID string
+	// Task is set, and Hook is not, if a task is running.
+	Task *Task
+	// Reboot asks for one after the hook or, with now, in the midst of it. It is nil in a task.
+	Reboot func(now bool)
 }
 
 // Context serves one hook's tools.
@@ -63,7 +71,11 @@ type Context struct {
 	bags           map[bagKey]hook.Settings
 	writes         map[bagKey]hook.Settings
 	// ports is never nil, which in a commit would read as "no change".
-	ports network.OpenPorts
+	ports   network.OpenPorts
+	state   stateBuffer
+	secrets secretBuffer
+	// addedStorage counts by the name of a store.
+	addedStorage map[string]int
 }
 
 type bagKey struct {
@@ -79,8 +91,17 @@ func New(cfg Config) *Context {
 	return &Context{
 		Config: cfg, app: app, ref: params.UnitRef{Unit: cfg.Unit}, told: cfg.Progress.Told(cfg.Hook),
 		leaderSettings: cfg.Replica.Leaders[app].Settings,
-		bags:           map[bagKey]hook.Settings{}, writes: map[bagKey]hook.Settings{}, ports: ports,
+		bags:           map[bagKey]hook.Settings{}, writes: map[bagKey]hook.Settings{}, ports: ports, addedStorage: map[string]int{},
 	}
+}
+
+// Effects returns all that the hook has buffered.
+func (c *Context) Effects() hook.Effects {
+	effects := hook.Effects{Writes: c.Writes(), Ports: c.Ports()}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	effects.State, effects.Secrets, effects.Storage = c.state.changes(), c.secrets.changes(), c.addedStorage
+	return effects
 }
 
 // Writes returns what the hook has buffered for its relations.

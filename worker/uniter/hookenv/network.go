@@ -15,7 +15,7 @@ import (
 
 // bindingNames lists the charm's endpoints and extra bindings in order.
 func (c *Context) bindingNames() []string {
-	all := slices.Sorted(maps.Keys(c.Replica.Applications[c.app].Bindings))
+	all := slices.Sorted(maps.Keys(c.Replica.ApplicationFor(c.Unit).Bindings))
 	return slices.DeleteFunc(all, func(name string) bool { return name == network.AllEndpoints })
 }
 
@@ -27,7 +27,7 @@ func (c *Context) checkBinding(name string) error {
 }
 
 func (c *Context) spaceOf(endpoint string) string {
-	return c.Replica.Applications[c.app].Bindings.SpaceOf(endpoint)
+	return c.Replica.ApplicationFor(c.Unit).Bindings.SpaceOf(endpoint)
 }
 
 // addressOn returns the unit's address on an endpoint.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"strings"
 	"unicode/utf8"
 
@@ -17,9 +18,11 @@ import (
 	"github.com/reeve-project/reeve/internal/yamlfile"
 )
 
+type toolTable = map[string]func(*Context, *invocation) error
+
 // Handle runs one tool.
 func (c *Context) Handle(ctx context.Context, call hooktool.Call) error {
-	tool, ok := map[string]func(*Context, *invocation) error{
+	tools := toolTable{
 		"close-port":    (*Context).closePort,
 		"config-get":    (*Context).configGet,
 		"is-leader":     (*Context).isLeader,
@@ -36,7 +39,11 @@ func (c *Context) Handle(ctx context.Context, call hooktool.Call) error {
 		"status-get":    (*Context).statusGet,
 		"status-set":    (*Context).statusSet,
 		"unit-get":      (*Context).unitGet,
-	}[call.Name]
+	}
+	for _, more := range []toolTable{actionTools(), secretTools(), storageTools(), resourceTools(), unitTools()} {
+		maps.Copy(tools, more)
+	}
+	tool, ok := tools[call.Name]
 	if !ok {
 		return fault.New(errors.NotSupported, "the hook tool %s is not supported", call.Name)
 	}

@@ -19,7 +19,7 @@ func (c *Context) configGet(in *invocation) error {
 	if *all && in.NArg() > 0 {
 		return usage("cannot use --all together with a key")
 	}
-	app := c.Replica.Applications[c.app]
+	app := c.Replica.ApplicationFor(c.Unit)
 	values := map[string]any{}
 	for name, option := range app.Options {
 		if text, ok := app.Config[name]; ok {

@@ -1,0 +1,5 @@
+package apiserver
+
+func refreshMethods() []method { return nil }
+
+func refreshRoutes() []route { return nil }

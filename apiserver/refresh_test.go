@@ -1,0 +1,3 @@
+package apiserver
+
+func refreshSamples(f *fixture) []sample { return nil }

@@ -1,0 +1,3 @@
+package apiserver
+
+func secretSamples(f *fixture) []sample { return nil }

@@ -1,0 +1,3 @@
+package apiserver
+
+func showMethods() []method { return nil }

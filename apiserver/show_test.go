@@ -1,0 +1,3 @@
+package apiserver
+
+func showSamples(f *fixture) []sample { return nil }

@@ -1,0 +1,3 @@
+package apiserver
+
+func storageSamples(f *fixture) []sample { return nil }

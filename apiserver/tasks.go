@@ -1,0 +1,3 @@
+package apiserver
+
+func taskMethods() []method { return nil }

@@ -1,0 +1,3 @@
+package apiserver
+
+func taskSamples(f *fixture) []sample { return nil }

@@ -1,0 +1,3 @@
+package apiserver
+
+func toolMethods() []method { return nil }

@@ -1,0 +1,3 @@
+package hookenv
+
+func resourceTools() toolTable { return nil }

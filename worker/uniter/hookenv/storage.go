@@ -1,0 +1,3 @@
+package hookenv
+
+func storageTools() toolTable { return nil }
