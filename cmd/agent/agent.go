@@ -95,7 +95,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 		dependency.Leaf(e, unitersKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
 			return uniter.Start(uniter.Config{
 				Link: link, Log: log, Dir: dir, Binary: binary,
-				ModelUUID: conf.ModelUUID, Machine: conf.Machine, APIAddresses: conf.Addresses, Env: hookEnv,
+				ModelUUID: conf.ModelUUID, Machine: conf.Machine, APIAddresses: conf.Addresses, Env: hookEnv, Installed: isService,
 			}), nil
 		}),
 		dependency.Leaf(e, logSenderKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {

@@ -30,6 +30,9 @@ type Config struct {
 	APIAddresses []string
 	// Env is added to each hook's environment.
 	Env []string
+	// Installed is set if the agent is its machine's systemd service. Otherwise
+	// the host is the operator's own, to be neither rebooted nor mounted on.
+	Installed bool
 }
 
 // machine is what the uniters share.
