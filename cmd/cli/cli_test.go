@@ -155,8 +155,8 @@ func TestUsageErrorsExitWith2(t *testing.T) {
 func TestWhatOnlyJujuHasIsRefusedByName(t *testing.T) {
 	sandbox(t, nil)
 	for _, line := range []string{
-		"run --format json db/0 backup", "offer db:sql", "exec --help", "help exec", "list-secrets",
-		"status --debug", "deploy ./db --storage data=2G", "deploy --trust ./db", "remove-unit db --num-units 1",
+		"consume --format json db", "offer db:sql", "debug-hooks --help", "help debug-hooks", "list-secret-backends",
+		"status --debug", "deploy ./db --channel edge", "deploy --dry-run ./db", "remove-unit db --num-units 1",
 		"deploy postgresql", "deploy ch:amd64/jammy/postgresql", "deploy ./bundle.yaml",
 		"deploy ./db --to lxd:0", "add-unit db --to 0,kvm -n 2", "add-machine --disks 2G",
 		"bootstrap local c --config admin-secret=x", "integrate web other.db",
@@ -335,19 +335,24 @@ func TestADeploymentIsCheckedBeforeAnythingIsSent(t *testing.T) {
 		"other.yaml":           "web: {port: 1}",
 	})
 	for line, want := range map[string]string{
-		"./nothing":                 "there is no charm at ./nothing",
-		"db":                        "write ./db",
-		"./broken":                  "metadata.yaml",
-		"./stack":                   "bundles are not supported",
-		"./sub":                     "subordinate",
-		"text.charm":                "cannot deploy text.charm",
-		"./db --config colour=red":  `unknown option "colour"; db has port (not valid)`,
-		"./db --config port=eighty": `option "port" expects an int`,
-		"./db --config other.yaml":  "no settings for db",
-		"./db --base ubuntu@24.04":  "or --force (incompatible base)",
+		"./nothing":                  "there is no charm at ./nothing",
+		"db":                         "write ./db",
+		"./broken":                   "metadata.yaml",
+		"./stack":                    "bundles are not supported",
+		"./sub -n 1":                 "takes no -n, --to or --constraints",
+		"./sub --to 0":               "takes no -n, --to or --constraints",
+		"./sub --constraints mem=1G": "takes no -n, --to or --constraints",
+		"./db --config trust=maybe":  `option "trust" expects`,
+		"text.charm":                 "cannot deploy text.charm",
+		"./db --config colour=red":   `unknown option "colour"; db has port (not valid)`,
+		"./db --config port=eighty":  `option "port" expects an int`,
+		"./db --config other.yaml":   "no settings for db",
+		"./db --base ubuntu@24.04":   "or --force (incompatible base)",
 		// These get as far as looking for a controller.
 		"./db --base ubuntu@24.04 --force": "no controller",
 		"./db web --config other.yaml":     "no controller",
+		"./db --trust --config trust=true": "no controller",
+		"./sub":                            "no controller",
 	} {
 		fails(t, "deploy "+line, 1, want)
 	}

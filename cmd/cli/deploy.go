@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/juju/errors"
@@ -35,6 +36,8 @@ APP is given. It returns once the controller has accepted it; ` + "`reeve wait`"
 	bind := cmd.Flags().StringArray("bind", nil, "the `spaces` of its endpoints, as \"[SPACE] [ENDPOINT=SPACE...]\"; may repeat")
 	config := cmd.Flags().StringArray("config", nil, "a `setting`, as KEY=VALUE or a YAML file; may repeat")
 	force := cmd.Flags().Bool("force", false, "allow a base that the charm does not list")
+	trust := cmd.Flags().Bool("trust", false, "let its hooks read the model's cloud credential")
+	storageTexts := cmd.Flags().StringArray("storage", nil, "a `store` of each unit, as NAME=[POOL,][COUNT,][SIZE]; may repeat")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		placement, err := a.placement(units)
 		if err != nil {
@@ -52,6 +55,10 @@ APP is given. It returns once the controller has accepted it; ` + "`reeve wait`"
 		if err != nil {
 			return err
 		}
+		storage, err := parseStorage(*storageTexts)
+		if err != nil {
+			return err
+		}
 		if err := checkNames(names.IsApplication, anApplication, args[1:]...); err != nil {
 			return err
 		}
@@ -63,13 +70,19 @@ APP is given. It returns once the controller has accepted it; ` + "`reeve wait`"
 
 		d := params.DeployApplication{
 			Application: archive.meta.Name, NumUnits: units.number, Placement: placement, Force: *force,
-			CharmOrigin: &params.CharmOrigin{Source: "local", Base: base}, Constraints: wanted, EndpointBindings: bindings,
+			CharmOrigin: &params.CharmOrigin{Source: "local", Base: base}, Constraints: wanted, EndpointBindings: bindings, Storage: storage,
 		}
 		if len(args) > 1 {
 			d.Application = args[1]
 		}
 		if d.Config, err = a.readConfigFlag(*config, d.Application); err != nil {
 			return err
+		}
+		if *trust {
+			d.Config = withTrust(d.Config, true)
+		}
+		if archive.meta.Subordinate && !cmd.Flags().Changed("num-units") {
+			d.NumUnits = 0
 		}
 		if err := checkDeployment(d, archive.meta); err != nil {
 			return err
@@ -96,6 +109,10 @@ func (a *app) deploy(ctx context.Context, m *model, d params.DeployApplication, 
 	if err := bulkError(rpc.Call(ctx, m.api, params.Deploy, params.DeployArgs{Applications: []params.DeployApplication{d}})); err != nil {
 		return err
 	}
+	if archive.meta.Subordinate {
+		a.infof("Deploying %q from %s. It gets a unit beside each unit that you integrate it with.", d.Application, d.CharmURL)
+		return nil
+	}
 	a.infof("Deploying %q from %s, with %s.", d.Application, d.CharmURL, count(d.NumUnits, "unit"))
 	return nil
 }
@@ -103,13 +120,14 @@ func (a *app) deploy(ctx context.Context, m *model, d params.DeployApplication, 
 // checkDeployment foresees the refusals that depend on the charm. The
 // controller has the last word, but by then the charm has been uploaded.
 func checkDeployment(d params.DeployApplication, meta charm.Meta) error {
+	if err := meta.CheckRunnable(); err != nil {
+		return refusef(errors.NotSupported, "%v", err)
+	}
 	switch base := charm.Base(d.CharmOrigin.Base); {
 	case !names.IsApplication(d.Application):
 		return refusef(errors.NotValid, "the charm's name is too long for an application; give one after the charm")
-	case meta.Kubernetes:
-		return refusef(errors.NotSupported, "%s is a Kubernetes charm, and those are not supported", meta.Name)
-	case meta.Subordinate:
-		return refusef(errors.NotSupported, "%s is a subordinate charm, and those are not supported", meta.Name)
+	case meta.Subordinate && d.NumUnits+len(d.Placement)+len(d.Constraints) > 0:
+		return refusef(errors.NotValid, "%s is a subordinate, so it takes no -n, --to or --constraints; it gets units when it is integrated", meta.Name)
 	case base != charm.Base{} && len(meta.Bases) > 0 && !slices.Contains(meta.Bases, base) && !d.Force:
 		return refusef(fault.IncompatibleBase, "%s does not list the base %s; use one of %v, or --force", meta.Name, base, meta.Bases)
 	}
@@ -118,12 +136,29 @@ func checkDeployment(d params.DeployApplication, meta charm.Meta) error {
 			return refusef(errors.NotValid, "cannot bind unknown endpoint %.60q; %s has %s", name, meta.Name, strings.Join(known, ", "))
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(d.Config)) {
+	return checkOptions(d.Config, meta)
+}
+
+// trustOption is the setting that --trust stands for, on the wire and in --config.
+const trustOption = "trust"
+
+func withTrust(config map[string]string, trust bool) map[string]string {
+	if config == nil {
+		config = map[string]string{}
+	}
+	config[trustOption] = strconv.FormatBool(trust)
+	return config
+}
+
+func checkOptions(config map[string]string, meta charm.Meta) error {
+	for _, key := range slices.Sorted(maps.Keys(config)) {
 		option, ok := meta.Options[key]
-		if !ok {
+		if key == trustOption {
+			option = charm.Option{Type: "boolean"}
+		} else if !ok {
 			return refusef(errors.NotValid, "unknown option %.60q; %s", key, listOptions(meta))
 		}
-		if _, err := option.Parse(d.Config[key]); err != nil {
+		if _, err := option.Parse(config[key]); err != nil {
 			return refusef(errors.NotValid, "option %q %v", key, err)
 		}
 	}
