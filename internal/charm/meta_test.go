@@ -30,6 +30,8 @@ extra-bindings:
   admin:
 storage:
   data: {type: filesystem}
+  disks: {type: block, multiple: {range: 0+}, minimum-size: 1.5G, read-only: true}
+  logs: {type: filesystem, multiple: {range: 2-4}, location: /srv/logs/}
 `),
 		file("manifest.yaml", `
 bases:
@@ -49,7 +51,9 @@ bases:
 		`"extra-bindings":["admin","public"],` +
 		`"options":{"port":{"type":"int","description":"Port","default":"80"},"title":{"type":"string","default":""}},` +
 		`"bases":[{"name":"ubuntu","channel":"24.10"},{"name":"ubuntu","channel":"22.04"}],` +
-		`"revision":12,"version":"v1.2","required-storage":["data"]}`
+		`"revision":12,"version":"v1.2",` +
+		`"storage":{"data":{"kind":"filesystem","min":1,"max":1},` +
+		`"disks":{"kind":"block","min-size":1536,"read-only":true},"logs":{"kind":"filesystem","min":2,"max":4,"location":"/srv/logs"}}}`
 	encoded, err := json.Marshal(meta)
 	must(t, err)
 	equal(t, string(encoded), stored)
@@ -164,6 +168,12 @@ func TestBrokenDescriptionsAreRefused(t *testing.T) {
 		{meta("series: [jamy]"), `series "jamy" is not known`},
 		{meta("storage: {Data: {}}"), `storage "Data" has a name`},
 		{meta("storage: {data: {multiple: {range: 3-1}}}"), `range "3-1"`},
+		{meta("storage: {data: {type: block, multiple: {range: 0}}}"), `range "0"`},
+		{meta("storage: {data: {type: disk}}"), `storage "data" has type "disk"; write filesystem or block`},
+		{meta("storage: {data: {type: block, minimum-size: big}}"), `bad minimum-size: "big" is not a size`},
+		{meta("storage: {data: {type: block, location: /dev/x}}"), "cannot have a location"},
+		{meta("storage: {data: {type: filesystem, location: ../x}}"), `location "../x"`},
+		{meta("storage: {data: {type: filesystem, location: /srv/..}}"), `location "/srv/.."`},
 		{meta("#" + strings.Repeat("x", maxDescriptorSize)), "metadata.yaml is larger than the limit of 1 MiB"},
 		{beside("manifest.yaml", "bases: [{name: ubuntu}]"), "manifest.yaml: base 1 needs a name and a channel"},
 		{beside("manifest.yaml", "bases: ["+strings.Repeat("{},", maxBases+1)+"]"), "limit of 256 bases"},
@@ -198,7 +208,7 @@ func TestPublishedCharmsAreRead(t *testing.T) {
 		}
 		must(t, err)
 		meta := metaOf(t, file("metadata.yaml", string(data)))
-		if meta.Name != name || len(meta.Endpoints) != endpoints || len(meta.Bases) != 1 || meta.RequiredStorage != nil {
+		if meta.Name != name || len(meta.Endpoints) != endpoints || len(meta.Bases) != 1 || name == "ceph-osd" && meta.Storage["cache-devices"].MinSize != 10240 {
 			t.Errorf("%s: got %+v", name, meta)
 		}
 	}
