@@ -1,9 +1,12 @@
 package charm
 
 import (
+	"crypto/rand"
 	"io"
 	"io/fs"
 	"os"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -16,7 +19,8 @@ import (
 //
 // It checks the whole archive before it writes anything. It replaces the paths
 // that the archive has and leaves all others, since charms keep state beside
-// their code. It does not sync to disk; if it is interrupted, run it again.
+// their code. A folder with files in it, where the archive has a file or a link,
+// is moved aside. It does not sync to disk; if it is interrupted, run it again.
 func Unpack(r io.ReaderAt, size int64, dir string, revision int) error {
 	t, err := listArchive(r, size)
 	if err != nil {
@@ -41,6 +45,53 @@ func Unpack(r io.ReaderAt, size int64, dir string, revision int) error {
 		}
 	}
 	return nil
+}
+
+// Paths lists, sorted, all that Unpack writes for an archive.
+func Paths(r io.ReaderAt, size int64) ([]string, error) {
+	t, err := listArchive(r, size)
+	if err != nil {
+		return nil, err
+	}
+	paths := []string{revisionFile}
+	for _, e := range t.entries {
+		paths = append(paths, e.path)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths), nil
+}
+
+// Prune removes from dir the paths that had lists and keep does not. Both are
+// sorted. It spares a folder in which hooks have left files, and whatever lies
+// behind a link.
+func Prune(dir string, had, keep []string) error {
+	root, err := os.OpenRoot(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer root.Close()
+	// Backwards, a folder comes after its content.
+	for _, name := range slices.Backward(had) {
+		if _, kept := slices.BinarySearch(keep, name); kept || !isRealFolder(root, path.Dir(name)) {
+			continue
+		}
+		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTEMPTY) {
+			return errors.Annotatef(err, "cannot remove the old charm's %q", name)
+		}
+	}
+	return nil
+}
+
+// isRealFolder reports whether name is a folder that is reached through no link.
+func isRealFolder(root *os.Root, name string) bool {
+	for ; name != "."; name = path.Dir(name) {
+		if info, err := root.Lstat(name); err != nil || !info.IsDir() {
+			return false
+		}
+	}
+	return true
 }
 
 // markExecutables gives the execute bit to the files that the agent may run.
@@ -85,7 +136,9 @@ func write(root *os.Root, e *entry) error {
 	// Removing first spares a running program, and any hard link to the file.
 	switch err := root.Remove(e.path); {
 	case errors.Is(err, syscall.ENOTEMPTY):
-		return errors.New("a folder with files in it is in the way; move it aside")
+		if err := root.Rename(e.path, path.Join(path.Dir(e.path), "displaced-"+rand.Text())); err != nil {
+			return err
+		}
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
 	}

@@ -2,10 +2,12 @@ package charm
 
 import (
 	"archive/zip"
+	"bytes"
 	"io"
 	"io/fs"
+	"maps"
 	"path/filepath"
-	"strings"
+	"slices"
 	"testing"
 )
 
@@ -94,11 +96,33 @@ func TestUnpackNeverWritesThroughAnOldLink(t *testing.T) {
 	equal(t, []string{got["a/x"], got["b"], got["state/x"]}, []string{"-rw-r--r-- new", "-rw-r--r-- new", "-rw-r--r-- kept"})
 }
 
-func TestUnpackKeepsAFolderThatIsInTheWay(t *testing.T) {
+func TestUnpackMovesAsideAFolderThatIsInTheWay(t *testing.T) {
 	dir := folderOf(t, file("data/db", "kept"))
-	err := unpack(zipOf(t, file("data", "")), dir)
-	if err == nil || !strings.Contains(err.Error(), `"data": a folder with files in it is in the way`) {
-		t.Errorf("got %v", err)
+	must(t, unpack(zipOf(t, file("data", "new")), dir))
+	moved, _ := filepath.Glob(filepath.Join(dir, "displaced-*"))
+	equal(t, len(moved), 1)
+	equal(t, listing(t, moved[0]), map[string]string{"db": "-rw-r--r-- kept"})
+	equal(t, listing(t, dir)["data"], "-rw-r--r-- new")
+}
+
+func TestPruneRemovesOnlyWhatTheOldArchiveAloneHad(t *testing.T) {
+	pathsOf := func(data []byte) []string {
+		paths, err := Paths(bytes.NewReader(data), int64(len(data)))
+		must(t, err)
+		return paths
 	}
-	equal(t, listing(t, dir)["data/db"], "-rw-r--r-- kept")
+	had := pathsOf(zipOf(t, file("both", ""), file("gone/deep/x", ""), file("gone-too", ""), file("used/x", ""), file("linked/x", ""), file("absent", "")))
+	next := zipOf(t, file("both", "new"), link("gone", "state"))
+	dir := folderOf(t,
+		file("both", "old"), file("gone/deep/x", ""), file("gone-too", ""), file("used/x", ""),
+		// These are the work of hooks.
+		file("used/cache", "kept"), file("state/x", "kept"), file("state/deep/x", "kept"), link("linked", "state"),
+	)
+	// The second time is as after a crash.
+	for range 2 {
+		must(t, Prune(dir, had, pathsOf(next)))
+		must(t, unpack(next, dir))
+		equal(t, slices.Sorted(maps.Keys(listing(t, dir))),
+			[]string{"both", "gone", "revision", "state", "state/deep", "state/deep/x", "state/x", "used", "used/cache"})
+	}
 }
