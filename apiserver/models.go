@@ -67,12 +67,17 @@ func (c *call) createModel(args params.CreateModelArgs) (params.ModelInfo, error
 	}
 	// The model exists whatever this says; waiting only spares the next call.
 	_, _ = c.server.model(c.ctx, entry.UUID)
+	return c.infoOf(entry), nil
+}
+
+// infoOf describes a model as far as its entry does.
+func (s *server) infoOf(entry state.ModelEntry) params.ModelInfo {
 	return params.ModelInfo{
-		ModelDetails:   c.details(entry),
-		Users:          []params.ModelUser{{ModelTag: names.Model.Tag(entry.UUID), User: owner, DisplayName: owner, Access: "admin"}},
-		Machines:       []params.None{},
+		ModelDetails:   s.details(entry),
+		Users:          []params.ModelUser{{ModelTag: names.Model.Tag(entry.UUID), User: entry.Owner, DisplayName: entry.Owner, Access: "admin"}},
+		Machines:       []params.ModelMachine{},
 		SecretBackends: []params.None{},
-	}, nil
+	}
 }
 
 func (c *call) listModels(params.ModelSummariesArgs) (result params.Results[params.Result[params.ModelSummary]], err error) {

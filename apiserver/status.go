@@ -40,14 +40,21 @@ func (c *call) fullStatus(args params.StatusArgs) (params.FullStatus, error) {
 		Relations:           []params.RelationStatus{},
 		ControllerTimestamp: time.Now().UTC(),
 	}
-	hosts := map[string]bool{}
+	hosts, owners := map[string]bool{}, map[string]bool{}
 	for _, app := range v.model.Applications() {
-		if shown, ok := v.application(app); ok {
-			status.Applications[app.Name] = shown
-			for _, unit := range shown.Units {
-				hosts[unit.Machine] = true
-			}
+		units := v.model.UnitsOf(app.Name)
+		shown := slices.DeleteFunc(slices.Clone(units), func(u state.Unit) bool { return !v.shows(u) })
+		if len(shown) > 0 || v.matches(app.Name) {
+			status.Applications[app.Name] = v.application(app, units, shown)
 		}
+		for _, unit := range shown {
+			hosts[unit.Machine], owners[names.Unit.Tag(unit.Name)] = true, true
+		}
+	}
+	if args.IncludeStorage {
+		status.Storage = slices.DeleteFunc(storageDetails(v.model), func(s params.StorageDetails) bool {
+			return len(v.patterns) > 0 && !owners[s.OwnerTag]
+		})
 	}
 	for _, machine := range v.model.Machines() {
 		if hosts[machine.ID] || v.matches(machine.ID) {
@@ -85,42 +92,75 @@ func (v statusView) matches(name string) bool {
 	})
 }
 
-// application reports false if neither it nor any of its units matches.
-func (v statusView) application(app state.Application) (params.ApplicationStatus, bool) {
-	meta := v.model.CharmOf(app).Meta
+// shows takes a principal and its subordinates together: if one matches, all do.
+func (v statusView) shows(unit state.Unit) bool {
+	matches := func(name string) bool { return v.matches(name) || v.matches(names.ApplicationOf(name)) }
+	principal := cmp.Or(unit.Principal, unit.Name)
+	return v.matches(unit.Machine) || matches(principal) ||
+		slices.ContainsFunc(v.model.SubordinatesOf(principal), func(u state.Unit) bool { return matches(u.Name) })
+}
+
+// application derives its status from all its units, and lists those that are shown.
+func (v statusView) application(app state.Application, units, shown []state.Unit) params.ApplicationStatus {
 	status := params.ApplicationStatus{
-		Charm: app.CharmURL, CharmVersion: meta.Version, Base: params.Base(app.Base), Life: unlessAlive(app.Life),
+		Charm: app.CharmURL, CharmVersion: v.model.CharmOf(app).Meta.Version, Base: params.Base(app.Base), Life: unlessAlive(app.Life),
 		Relations: map[string][]string{}, Units: map[string]params.UnitStatus{}, SubordinateTo: []string{},
-		EndpointBindings: map[string]string{network.AllEndpoints: app.Bindings.SpaceOf(network.AllEndpoints)},
-		Exposed:          len(app.Exposed) > 0, ExposedEndpoints: exposedEndpoints(app),
+		EndpointBindings: shownBindings(v.model, app), Exposed: len(app.Exposed) > 0, ExposedEndpoints: exposedEndpoints(app),
 	}
-	whole, leader := v.matches(app.Name), v.model.Leadership(app.Name).Holder
-	var workloads []state.Status
-	for _, unit := range v.model.UnitsOf(app.Name) {
-		workload := v.model.WorkloadStatus(unit, v.agents)
-		workloads = append(workloads, workload)
-		if whole || v.matches(unit.Name) || v.matches(unit.Machine) {
-			machine, _ := v.model.Machine(unit.Machine)
-			status.Units[unit.Name] = params.UnitStatus{
-				WorkloadStatus: detailed(workload), AgentStatus: ofAgent(v.model.AgentStatus(unit, v.agents), unit.Life),
-				Machine: unit.Machine, PublicAddress: cmp.Or(machine.PublicAddress, machine.Address), Leader: unit.Name == leader,
-				OpenedPorts: asText(unit.Ports.Ranges()),
-			}
-		}
+	leader, _ := v.model.Unit(v.model.Leadership(app.Name).Holder)
+	status.WorkloadVersion = leader.WorkloadVersion
+	workloads := make([]state.Status, len(units))
+	for i, unit := range units {
+		workloads[i] = v.model.WorkloadStatus(unit, v.agents)
+		// A new leader may not have said its own yet.
+		status.WorkloadVersion = cmp.Or(status.WorkloadVersion, unit.WorkloadVersion)
 	}
 	status.Status = detailed(v.model.ApplicationStatus(app, workloads))
-	maps.Copy(status.EndpointBindings, v.model.BindingsOf(app))
-	if info, _ := meta.Endpoint(charm.InfoEndpoint); info.Role == charm.Provider {
-		delete(status.EndpointBindings, charm.InfoEndpoint)
+	status.Status.Data.Refresh = v.model.RefreshNote(app)
+	for _, unit := range shown {
+		if unit.Principal == "" {
+			status.Units[unit.Name] = v.unit(unit)
+		}
 	}
 	for _, r := range v.model.RelationsOf(app.Name) {
 		own, _ := hook.RelationOf(app.Name, r.ID, r.Sides)
 		status.Relations[own.Endpoint] = append(status.Relations[own.Endpoint], own.RemoteApp)
+		if app.Subordinate && hook.IsContainer(r.Sides) && slices.ContainsFunc(r.Sides, func(s hook.Side) bool { return !s.Subordinate }) {
+			status.SubordinateTo = append(status.SubordinateTo, own.RemoteApp)
+		}
 	}
 	for _, related := range status.Relations {
 		slices.Sort(related)
 	}
-	return status, whole || len(status.Units) > 0
+	slices.Sort(status.SubordinateTo)
+	status.SubordinateTo = slices.Compact(status.SubordinateTo)
+	return status
+}
+
+func shownBindings(model state.Model, app state.Application) map[string]string {
+	bindings := map[string]string{network.AllEndpoints: app.Bindings.SpaceOf(network.AllEndpoints)}
+	maps.Copy(bindings, model.BindingsOf(app))
+	if info, _ := model.CharmOf(app).Meta.Endpoint(charm.InfoEndpoint); info.Role == charm.Provider {
+		delete(bindings, charm.InfoEndpoint)
+	}
+	return bindings
+}
+
+func (v statusView) unit(unit state.Unit) params.UnitStatus {
+	machine, _ := v.model.Machine(unit.Machine)
+	status := params.UnitStatus{
+		WorkloadStatus: detailed(v.model.WorkloadStatus(unit, v.agents)), AgentStatus: ofAgent(v.model.AgentStatus(unit, v.agents), unit.Life),
+		PublicAddress: cmp.Or(machine.PublicAddress, machine.Address), OpenedPorts: asText(unit.Ports.Ranges()),
+		Leader: v.model.Leadership(unit.Application()).Holder == unit.Name, WorkloadVersion: unit.WorkloadVersion,
+		Charm: v.model.UpgradingFrom(unit), Subordinates: map[string]params.UnitStatus{},
+	}
+	if unit.Principal == "" {
+		status.Machine = unit.Machine
+	}
+	for _, subordinate := range v.model.SubordinatesOf(unit.Name) {
+		status.Subordinates[subordinate.Name] = v.unit(subordinate)
+	}
+	return status
 }
 
 func (v statusView) machine(m state.Machine) params.MachineStatus {
@@ -145,12 +185,12 @@ func (v statusView) machine(m state.Machine) params.MachineStatus {
 
 func relationStatus(r state.Relation) params.RelationStatus {
 	status := params.RelationStatus{
-		ID: r.ID, Key: r.String(), Interface: r.Sides[0].Endpoint.Interface, Scope: r.Sides[0].Endpoint.Scope,
+		ID: r.ID, Key: r.String(), Interface: r.Sides[0].Endpoint.Interface, Scope: r.Scope(),
 		Status: params.DetailedStatus{Status: string(r.Status), Since: r.Since, Life: unlessAlive(r.Life)},
 	}
 	for _, side := range r.Sides {
 		status.Endpoints = append(status.Endpoints, params.EndpointStatus{
-			Application: side.Application, Name: side.Endpoint.Name, Role: string(side.Endpoint.Role),
+			Application: side.Application, Name: side.Endpoint.Name, Role: string(side.Endpoint.Role), Subordinate: side.Subordinate,
 		})
 	}
 	return status

@@ -160,6 +160,24 @@ func (m Model) ApplicationStatus(app Application, units []Status) Status {
 	return Status{Value: "unknown", Since: app.Since}
 }
 
+// RefreshNote says how an application's rolling refresh stands, if it has one.
+func (m Model) RefreshNote(app Application) string {
+	b := m.rolloutBusy(app)
+	if b.Remedy == "" {
+		return b.Reason
+	}
+	return b.Reason + "; " + b.Remedy
+}
+
+// BagsSeenBy lists a unit's own bag in a relation, and those that it hears of there.
+func (m Model) BagsSeenBy(unit Unit, r Relation) []hook.Bag {
+	bags := slices.Collect(m.bagsSince(0, remoteBags(r, unit)...))
+	if own, ok := m.Bag(r.ID, unit.Name); ok && len(r.Sides) > 1 {
+		bags = append(bags, own)
+	}
+	return bags
+}
+
 // AgentStatus says whether the machine's agent is there.
 func (m Machine) AgentStatus(agents Agents) Status {
 	switch {

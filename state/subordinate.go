@@ -6,6 +6,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/names"
@@ -23,6 +24,14 @@ func (m Model) SubordinatesOf(principal string) []Unit {
 
 // container names the units that see each other in a relation of container scope.
 func (u Unit) container() string { return cmp.Or(u.Principal, u.Name) }
+
+// Scope is container if that of either endpoint is.
+func (r Relation) Scope() string {
+	if hook.IsContainer(r.Sides) {
+		return charm.ScopeContainer
+	}
+	return charm.ScopeGlobal
+}
 
 // attaches returns the subordinate application that a relation puts beside the
 // units of a principal one, if it does.

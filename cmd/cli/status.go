@@ -12,7 +12,8 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	var relations, utc bool
+	var extras status.Extras
+	var utc bool
 	cmd := &cobra.Command{
 		Use:     "status [PATTERN...]",
 		Short:   "Show a model's applications, units and machines",
@@ -21,17 +22,19 @@ func (a *app) statusCommand() *cobra.Command {
 	}
 	ref, out := modelFlag(cmd), a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)
 	out.colorFlags(cmd)
-	cmd.Flags().BoolVar(&relations, "relations", false, "show the relations too")
-	cmd.Flags().BoolVar(&relations, "integrations", false, "the same as --relations")
+	cmd.Flags().BoolVar(&extras.Relations, "relations", false, "show the relations too")
+	cmd.Flags().BoolVar(&extras.Relations, "integrations", false, "the same as --relations")
+	cmd.Flags().BoolVar(&extras.Storage, "storage", false, "show the storage too")
 	cmd.Flags().BoolVar(&utc, "utc", false, "show times in UTC")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error {
-			full, err := rpc.Call(ctx, m.api, params.GetStatus, params.StatusArgs{Patterns: args})
+			request := params.StatusArgs{Patterns: args, IncludeStorage: extras.Storage || out.format != formatTabular}
+			full, err := rpc.Call(ctx, m.api, params.GetStatus, request)
 			if err != nil {
 				return err
 			}
 			report := status.Report{FullStatus: full, Controller: m.controller, UTC: utc}
-			if err := out.write(report.Document(), func() string { return report.Tables(relations, out.color()) }); err != nil {
+			if err := out.write(report.Document(), func() string { return report.Tables(extras, out.color()) }); err != nil {
 				return err
 			}
 			switch {

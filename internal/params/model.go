@@ -43,12 +43,35 @@ type EntityStatus struct {
 	Since  time.Time `json:"since"`
 }
 
-// ModelInfo describes a model that was just made.
+// ModelInfo describes one model in full.
 type ModelInfo struct {
 	ModelDetails
-	Users          []ModelUser `json:"users"`
-	Machines       []None      `json:"machines"`
-	SecretBackends []None      `json:"secret-backends"`
+	Users          []ModelUser    `json:"users"`
+	Machines       []ModelMachine `json:"machines"`
+	SecretBackends []None         `json:"secret-backends"`
+	// CredentialValid is nil if the model has no credential.
+	CredentialValid *bool `json:"cloud-credential-validity,omitempty"`
+}
+
+// ModelMachine is one of a model's machines, with its agent's status.
+type ModelMachine struct {
+	ID          string          `json:"id"`
+	InstanceID  string          `json:"instance-id,omitempty"`
+	DisplayName string          `json:"display-name,omitempty"`
+	Status      string          `json:"status,omitempty"`
+	Message     string          `json:"message,omitempty"`
+	Hardware    MachineHardware `json:"hardware,omitzero"`
+	HasVote     bool            `json:"has-vote,omitempty"`
+	WantsVote   bool            `json:"wants-vote,omitempty"`
+}
+
+// MachineHardware is what the cloud has said of a machine. Sizes are in MiB.
+type MachineHardware struct {
+	Arch     string `json:"arch,omitempty"`
+	Cores    uint64 `json:"cores,omitempty"`
+	Mem      uint64 `json:"mem,omitempty"`
+	RootDisk uint64 `json:"root-disk,omitempty"`
+	Zone     string `json:"availability-zone,omitempty"`
 }
 
 // ModelUser is one user's access to a model.

@@ -5,7 +5,8 @@ import "time"
 // StatusArgs asks for a model's status, or for the part that matches Patterns:
 // names of applications, units or machines, in which * stands for anything.
 type StatusArgs struct {
-	Patterns []string `json:"patterns"`
+	Patterns       []string `json:"patterns"`
+	IncludeStorage bool     `json:"include-storage,omitempty"`
 }
 
 // FullStatus is the status of a model and all that is in it.
@@ -14,6 +15,7 @@ type FullStatus struct {
 	Machines            map[string]MachineStatus     `json:"machines"`
 	Applications        map[string]ApplicationStatus `json:"applications"`
 	Relations           []RelationStatus             `json:"relations"`
+	Storage             []StorageDetails             `json:"storage,omitempty"`
 	ControllerTimestamp time.Time                    `json:"controller-timestamp"`
 
 	RemoteApplications None `json:"remote-applications"`
@@ -28,9 +30,15 @@ type DetailedStatus struct {
 	Since   time.Time `json:"since"`
 	Version string    `json:"version"`
 	// Life is empty while the entity is alive.
-	Life string `json:"life"`
-	Kind string `json:"kind"`
-	Data None   `json:"data"`
+	Life string     `json:"life"`
+	Kind string     `json:"kind"`
+	Data StatusData `json:"data"`
+}
+
+// StatusData is Reeve's own. Juju's clients take it as any map.
+type StatusData struct {
+	// Refresh says how far an application's rolling refresh is, or why it has paused.
+	Refresh string `json:"refresh,omitempty"`
 }
 
 // ModelStatus is the model's own part of FullStatus.
@@ -82,7 +90,8 @@ type ApplicationStatus struct {
 	Life   string         `json:"life"`
 	Status DetailedStatus `json:"status"`
 	// Relations lists the related applications by endpoint.
-	Relations        map[string][]string   `json:"relations"`
+	Relations map[string][]string `json:"relations"`
+	// Units is empty for a subordinate application: each is under its principal.
 	Units            map[string]UnitStatus `json:"units"`
 	EndpointBindings map[string]string     `json:"endpoint-bindings"`
 	Exposed          bool                  `json:"exposed"`
@@ -97,15 +106,17 @@ type ApplicationStatus struct {
 
 // UnitStatus is the status of a unit.
 type UnitStatus struct {
-	AgentStatus     DetailedStatus `json:"agent-status"`
-	WorkloadStatus  DetailedStatus `json:"workload-status"`
-	Machine         string         `json:"machine"`
-	PublicAddress   string         `json:"public-address"`
-	Leader          bool           `json:"leader,omitempty"`
-	WorkloadVersion string         `json:"workload-version"`
-	OpenedPorts     []string       `json:"opened-ports"`
-	Charm           string         `json:"charm"`
-	Subordinates    None           `json:"subordinates"`
+	AgentStatus    DetailedStatus `json:"agent-status"`
+	WorkloadStatus DetailedStatus `json:"workload-status"`
+	// Machine is empty for a subordinate.
+	Machine         string   `json:"machine"`
+	PublicAddress   string   `json:"public-address"`
+	Leader          bool     `json:"leader,omitempty"`
+	WorkloadVersion string   `json:"workload-version"`
+	OpenedPorts     []string `json:"opened-ports"`
+	// Charm is set only while it is not the application's.
+	Charm        string                `json:"charm"`
+	Subordinates map[string]UnitStatus `json:"subordinates"`
 }
 
 // RelationStatus is the status of a relation.

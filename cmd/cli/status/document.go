@@ -24,7 +24,7 @@ type document struct {
 	Model        model                  `json:"model" yaml:"model"`
 	Machines     map[string]machine     `json:"machines" yaml:"machines"`
 	Applications map[string]application `json:"applications" yaml:"applications"`
-	Storage      struct{}               `json:"storage" yaml:"storage"`
+	Storage      storage                `json:"storage" yaml:"storage"`
 	Controller   controller             `json:"controller" yaml:"controller"`
 }
 
@@ -70,6 +70,7 @@ type application struct {
 	Exposures     map[string]params.Exposure `json:"exposed-endpoints,omitempty" yaml:"exposed-endpoints,omitempty"`
 	Life          string                     `json:"life,omitempty" yaml:"life,omitempty"`
 	Status        detail                     `json:"application-status,omitzero" yaml:"application-status,omitempty"`
+	Refresh       string                     `json:"refresh,omitempty" yaml:"refresh,omitempty"`
 	Relations     map[string][]related       `json:"relations,omitempty" yaml:"relations,omitempty"`
 	SubordinateTo []string                   `json:"subordinate-to,omitempty" yaml:"subordinate-to,omitempty"`
 	Units         map[string]unit            `json:"units,omitempty" yaml:"units,omitempty"`
@@ -84,12 +85,14 @@ type related struct {
 }
 
 type unit struct {
-	Workload      detail   `json:"workload-status,omitzero" yaml:"workload-status,omitempty"`
-	Agent         detail   `json:"juju-status,omitzero" yaml:"juju-status,omitempty"`
-	Leader        bool     `json:"leader,omitempty" yaml:"leader,omitempty"`
-	Machine       string   `json:"machine,omitempty" yaml:"machine,omitempty"`
-	OpenPorts     []string `json:"open-ports,omitempty" yaml:"open-ports,omitempty"`
-	PublicAddress string   `json:"public-address,omitempty" yaml:"public-address,omitempty"`
+	Workload      detail          `json:"workload-status,omitzero" yaml:"workload-status,omitempty"`
+	Agent         detail          `json:"juju-status,omitzero" yaml:"juju-status,omitempty"`
+	Leader        bool            `json:"leader,omitempty" yaml:"leader,omitempty"`
+	UpgradingFrom string          `json:"upgrading-from,omitempty" yaml:"upgrading-from,omitempty"`
+	Machine       string          `json:"machine,omitempty" yaml:"machine,omitempty"`
+	OpenPorts     []string        `json:"open-ports,omitempty" yaml:"open-ports,omitempty"`
+	PublicAddress string          `json:"public-address,omitempty" yaml:"public-address,omitempty"`
+	Subordinates  map[string]unit `json:"subordinates,omitempty" yaml:"subordinates,omitempty"`
 }
 
 type detail struct {
@@ -108,12 +111,10 @@ func (r Report) Document() any {
 			Cloud: r.cloud(), Region: r.Model.Region, Version: r.Model.Version,
 			Status: r.detail(r.Model.ModelStatus), SLA: r.Model.SLA,
 		},
-		Machines:     map[string]machine{},
+		Machines:     r.machines(),
+		Storage:      r.storage(),
 		Applications: map[string]application{},
 		Controller:   controller{r.timestamp()},
-	}
-	for id, m := range r.Machines {
-		doc.Machines[id] = r.machine(m)
 	}
 	relations := map[endpoint]params.RelationStatus{}
 	for _, rel := range r.Relations {
@@ -127,6 +128,22 @@ func (r Report) Document() any {
 		doc.Applications[name] = r.application(name, app, relations)
 	}
 	return doc
+}
+
+// MachinesDocument is Document for the machines alone.
+func (r Report) MachinesDocument() any {
+	return struct {
+		Model    string             `json:"model" yaml:"model"`
+		Machines map[string]machine `json:"machines" yaml:"machines"`
+	}{r.Model.Name, r.machines()}
+}
+
+func (r Report) machines() map[string]machine {
+	out := map[string]machine{}
+	for id, m := range r.Machines {
+		out[id] = r.machine(m)
+	}
+	return out
 }
 
 // endpoint is one application's view of a relation.
@@ -150,7 +167,7 @@ func (r Report) application(name string, app params.ApplicationStatus, relations
 		Charm: app.Charm, CharmVersion: app.CharmVersion, Base: app.Base,
 		Exposed: app.Exposed, Exposures: app.ExposedEndpoints, Life: app.Life, Status: r.detail(app.Status),
 		SubordinateTo: app.SubordinateTo, Version: app.WorkloadVersion, Bindings: app.EndpointBindings,
-		Relations: map[string][]related{}, Units: map[string]unit{},
+		Relations: map[string][]related{}, Units: r.units(app.Units), Refresh: app.Status.Data.Refresh,
 	}
 	out.CharmOrigin, out.CharmName, out.CharmRev = splitCharmURL(app.Charm)
 	for ep, others := range app.Relations {
@@ -159,23 +176,32 @@ func (r Report) application(name string, app params.ApplicationStatus, relations
 			out.Relations[ep] = append(out.Relations[ep], related{other, rel.Interface, rel.Scope})
 		}
 	}
-	for name, u := range app.Units {
-		out.Units[name] = unit{
-			Workload: r.detail(u.WorkloadStatus), Agent: r.detail(u.AgentStatus), Leader: u.Leader,
-			Machine: u.Machine, OpenPorts: u.OpenedPorts, PublicAddress: u.PublicAddress,
+	return out
+}
+
+func (r Report) units(units map[string]params.UnitStatus) map[string]unit {
+	out := map[string]unit{}
+	for name, u := range units {
+		out[name] = unit{
+			Workload: r.detail(u.WorkloadStatus), Agent: r.detail(u.AgentStatus), Leader: u.Leader, UpgradingFrom: u.Charm,
+			Machine: u.Machine, OpenPorts: u.OpenedPorts, PublicAddress: u.PublicAddress, Subordinates: r.units(u.Subordinates),
 		}
 	}
 	return out
 }
 
 func (r Report) detail(s params.DetailedStatus) detail {
-	out := detail{Current: s.Status, Message: s.Info, Version: s.Version, Life: s.Life}
-	if !s.Since.IsZero() && r.UTC {
-		out.Since = s.Since.UTC().Format(time.DateTime + "Z")
-	} else if !s.Since.IsZero() {
-		out.Since = s.Since.Local().Format("02 Jan 2006 15:04:05Z07:00")
+	return detail{Current: s.Status, Message: s.Info, Since: formatTime(s.Since, r.UTC), Version: s.Version, Life: s.Life}
+}
+
+func formatTime(t time.Time, utc bool) string {
+	switch {
+	case t.IsZero():
+		return ""
+	case utc:
+		return t.UTC().Format(time.DateTime + "Z")
 	}
-	return out
+	return t.Local().Format("02 Jan 2006 15:04:05Z07:00")
 }
 
 func (r Report) timestamp() string {

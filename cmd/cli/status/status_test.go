@@ -46,6 +46,8 @@ func is(status, info string) params.DetailedStatus {
 // busyModel has something in each state that the formats treat specially.
 func busyModel() Report {
 	base := params.Base{Name: "ubuntu", Channel: "24.04"}
+	refreshing := is("active", "ready")
+	refreshing.Data.Refresh = "refreshing: 1 of 2 units done\n"
 	return Report{Controller: "demo", UTC: true, FullStatus: params.FullStatus{
 		Model: params.ModelStatus{
 			Name: "shop", Type: "iaas", CloudTag: "cloud-local", Region: "default", Version: "3.6.4", ModelStatus: is("available", ""),
@@ -68,21 +70,33 @@ func busyModel() Report {
 		},
 		Applications: map[string]params.ApplicationStatus{
 			"db": {
-				Charm: "local:noble/pg-14x-3", Base: base, Status: is("active", "ready"), WorkloadVersion: "14.2",
+				Charm: "local:noble/pg-14x-3", Base: base, Status: refreshing, WorkloadVersion: "14.2",
 				Exposed: true, ExposedEndpoints: map[string]params.Exposure{"sql": {ToCIDRs: []string{"10.0.0.0/8"}}},
 				EndpointBindings: map[string]string{"": "alpha", "sql": "internal"},
 				Relations:        map[string][]string{"cluster": {"db"}, "sql": {"web"}},
 				Units: map[string]params.UnitStatus{
 					"db/2": {
 						WorkloadStatus: is("active", "ready\x1b[2J"), AgentStatus: is("executing", "running config-changed hook"),
-						Machine: "2", PublicAddress: "127.0.0.2", Leader: true, OpenedPorts: []string{"5432/tcp"},
+						Machine: "2", PublicAddress: "127.0.0.2", Leader: true, OpenedPorts: []string{"5432/tcp"}, Charm: "local:noble/pg-14x-2",
+						Subordinates: map[string]params.UnitStatus{
+							"logs/0": {WorkloadStatus: is("blocked", "no server"), AgentStatus: is("idle", ""), PublicAddress: "127.0.0.2", Leader: true},
+						},
 					},
 					"db/10": {WorkloadStatus: is("waiting", "waiting for machine"), AgentStatus: is("allocating", ""), Machine: "10"},
 				},
 			},
-			"web": {Charm: "local:web-0", Base: base, Life: "dying", Status: is("unknown", ""), Relations: map[string][]string{"database": {"db"}}},
+			"logs": {Charm: "local:logs-0", Base: base, Status: is("blocked", "no server"), SubordinateTo: []string{"db"}, Relations: map[string][]string{"host": {"db"}}},
+			"web":  {Charm: "local:web-0", Base: base, Life: "dying", Status: is("unknown", ""), Relations: map[string][]string{"database": {"db"}}},
 		},
+		Storage: []params.StorageDetails{{
+			StorageTag: "storage-wal-log-3", OwnerTag: "unit-db-2", Kind: params.FilesystemKind, Life: "alive",
+			Status:      params.StorageStatus{Status: "attached", Since: noon},
+			Attachments: map[string]params.StorageAttachment{"unit-db-2": {UnitTag: "unit-db-2", MachineTag: "machine-2", Location: "/srv/wal", Life: "alive"}},
+		}},
 		Relations: []params.RelationStatus{
+			{Interface: "juju-info", Scope: "container", Status: is("joined", ""), Endpoints: []params.EndpointStatus{
+				{Application: "logs", Name: "host", Role: "requirer", Subordinate: true}, {Application: "db", Name: "juju-info", Role: "provider"},
+			}},
 			{Interface: "pgsql", Scope: "global", Status: is("joining", ""), Endpoints: []params.EndpointStatus{
 				{Application: "web", Name: "database", Role: "requirer"}, {Application: "db", Name: "sql", Role: "provider"},
 			}},
@@ -94,9 +108,9 @@ func busyModel() Report {
 }
 
 func TestTables(t *testing.T) {
-	golden(t, "busy.txt", busyModel().Tables(true, false))
-	if got := busyModel().Tables(false, false); strings.Contains(got, "pgsql") {
-		t.Errorf("relations are shown unasked:\n%s", got)
+	golden(t, "busy.txt", busyModel().Tables(Extras{Relations: true, Storage: true}, false))
+	if got := busyModel().Tables(Extras{}, false); strings.Contains(got, "pgsql") || strings.Contains(got, "/srv/wal") {
+		t.Errorf("relations or storage are shown unasked:\n%s", got)
 	}
 }
 
@@ -108,7 +122,7 @@ func TestTheModelsTroubleIsShown(t *testing.T) {
 	} {
 		r := busyModel()
 		r.Model.ModelStatus = status
-		if got := r.Tables(false, false); !strings.Contains(got, want) {
+		if got := r.Tables(Extras{}, false); !strings.Contains(got, want) {
 			t.Errorf("there is no %q in\n%s", want, got)
 		}
 		if got := r.Document().(document).Model.Status; got.Current != status.Status || got.Message != status.Info {

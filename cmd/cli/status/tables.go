@@ -14,19 +14,35 @@ import (
 	"github.com/reeve-project/reeve/internal/params"
 )
 
+// Extras chooses the tables that are shown only on request.
+type Extras struct{ Relations, Storage bool }
+
 // Tables returns the status as people read it.
-func (r Report) Tables(relations, color bool) string {
-	tables := []*display.Table{r.modelTable(), r.applicationTable(), r.unitTable(), r.machineTable()}
-	if relations {
+func (r Report) Tables(extras Extras, color bool) string {
+	tables := []*display.Table{r.modelTable(), r.applicationTable(), r.unitTable(), r.MachineTable()}
+	if extras.Relations {
 		tables = append(tables, r.relationTable())
+	}
+	if extras.Storage {
+		tables = append(tables, r.storageTable())
 	}
 	var texts []string
 	for _, table := range tables {
-		if text := table.Render(color); text != "" {
-			texts = append(texts, text)
+		texts = append(texts, table.Render(color))
+	}
+	texts = append(texts, r.notes())
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n")
+}
+
+// notes has a line for each rolling refresh.
+func (r Report) notes() string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(r.Applications)) {
+		if note := r.Applications[name].Status.Data.Refresh; note != "" {
+			fmt.Fprintln(&text, display.Line(name+": "+note))
 		}
 	}
-	return strings.Join(texts, "\n")
+	return text.String()
 }
 
 func (r Report) modelTable() *display.Table {
@@ -45,10 +61,11 @@ func (r Report) modelTable() *display.Table {
 
 func (r Report) applicationTable() *display.Table {
 	t := display.NewTable("App", "Version", "Status", "Scale", "Charm", "Rev", "Exposed", "Life", "Message")
+	units := r.unitsByApplication()
 	for _, name := range slices.Sorted(maps.Keys(r.Applications)) {
 		app := r.Applications[name]
 		_, charmName, revision := splitCharmURL(app.Charm)
-		t.Row(name, display.Truncate(app.WorkloadVersion, 20), colored(app.Status.Status), scale(app),
+		t.Row(name, display.Truncate(app.WorkloadVersion, 20), colored(app.Status.Status), scale(units[name]),
 			charmName, revision, exposure(app), colored(app.Life), app.Status.Info)
 	}
 	return t
@@ -61,34 +78,53 @@ func exposure(app params.ApplicationStatus) string {
 	return ""
 }
 
+// unitsByApplication also finds the subordinates, which are under their principals.
+func (r Report) unitsByApplication() map[string][]params.UnitStatus {
+	units := map[string][]params.UnitStatus{}
+	for app, status := range r.Applications {
+		for _, u := range status.Units {
+			units[app] = append(units[app], u)
+			for name, subordinate := range u.Subordinates {
+				of := names.ApplicationOf(name)
+				units[of] = append(units[of], subordinate)
+			}
+		}
+	}
+	return units
+}
+
 // scale counts an application's units, and those that are up if some are not.
-func scale(app params.ApplicationStatus) display.Cell {
+func scale(units []params.UnitStatus) display.Cell {
 	up := 0
-	for _, u := range app.Units {
+	for _, u := range units {
 		if s := u.AgentStatus.Status; s != "allocating" && s != "lost" {
 			up++
 		}
 	}
-	if up < len(app.Units) {
-		return display.Cell{Text: fmt.Sprintf("%d/%d", up, len(app.Units)), Color: display.Yellow}
+	if up < len(units) {
+		return display.Cell{Text: fmt.Sprintf("%d/%d", up, len(units)), Color: display.Yellow}
 	}
 	return display.Cell{Text: fmt.Sprint(up)}
 }
 
 func (r Report) unitTable() *display.Table {
-	t := display.NewTable("Unit", "Workload", "Agent", "Machine", "Public address", "Ports", "Life", "Message")
+	t := display.NewTable("Unit", "Workload", "Agent", "Machine", "Public address", "Ports", "Upgrading from", "Life", "Message")
 	for _, app := range slices.Sorted(maps.Keys(r.Applications)) {
-		units := r.Applications[app].Units
-		for _, name := range slices.SortedFunc(maps.Keys(units), names.Compare) {
-			u := units[name]
-			if u.Leader {
-				name += "*"
-			}
-			t.Row(name, colored(u.WorkloadStatus.Status), colored(u.AgentStatus.Status), u.Machine, u.PublicAddress,
-				strings.Join(u.OpenedPorts, ","), colored(cmp.Or(u.AgentStatus.Life, u.WorkloadStatus.Life)), unitMessage(u))
-		}
+		addUnits(t, r.Applications[app].Units, "")
 	}
 	return t
+}
+
+func addUnits(t *display.Table, units map[string]params.UnitStatus, indent string) {
+	for _, name := range slices.SortedFunc(maps.Keys(units), names.Compare) {
+		u := units[name]
+		if u.Leader {
+			name += "*"
+		}
+		t.Row(indent+name, colored(u.WorkloadStatus.Status), colored(u.AgentStatus.Status), u.Machine, u.PublicAddress,
+			strings.Join(u.OpenedPorts, ","), u.Charm, colored(cmp.Or(u.AgentStatus.Life, u.WorkloadStatus.Life)), unitMessage(u))
+		addUnits(t, u.Subordinates, indent+"  ")
+	}
 }
 
 // unitMessage is the workload's message, after the hook that is running.
@@ -103,7 +139,8 @@ func unitMessage(u params.UnitStatus) string {
 	return cmp.Or(u.WorkloadStatus.Info, u.AgentStatus.Info)
 }
 
-func (r Report) machineTable() *display.Table {
+// MachineTable lists the machines.
+func (r Report) MachineTable() *display.Table {
 	t := display.NewTable("Machine", "State", "Address", "Inst id", "Base", "AZ", "Life", "Message")
 	for _, id := range slices.SortedFunc(maps.Keys(r.Machines), names.Compare) {
 		m := r.Machines[id]
@@ -158,9 +195,9 @@ func side(rel params.RelationStatus, role charm.Role) string {
 // colored shows whether a status is well, on its way, or in need of the operator.
 func colored(status string) display.Cell {
 	switch status {
-	case "active", "idle", "started", "joined":
+	case "active", "idle", "started", "joined", "attached", "running":
 		return display.Cell{Text: status, Color: display.Green}
-	case "blocked", "error", "failed", "lost", "down", "suspended":
+	case "blocked", "error", "failed", "lost", "down", "suspended", "provisioning error", "missing":
 		return display.Cell{Text: status, Color: display.Red}
 	}
 	return display.Cell{Text: status, Color: display.Yellow}
