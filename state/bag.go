@@ -18,6 +18,8 @@ import (
 type bag struct {
 	Relation int `json:"relation"`
 	hook.Bag
+	// Given is what Reeve last wrote of the unit's addresses.
+	Given hook.Settings `json:"given,omitempty"`
 	// Rev is the revision of its last change, of data or of scope.
 	Rev int64 `json:"rev"`
 }
@@ -71,8 +73,53 @@ func (m Model) bagsSince(rev int64, topics ...Topic) iter.Seq[hook.Bag] {
 	}
 }
 
-func (tx ModelTx) putBag(relation int, b hook.Bag) {
-	tx.t.put(bag{Relation: relation, Bag: b, Rev: tx.s.rev})
+func (m Model) bag(relation int, owner string) bag {
+	b, _ := get[bag](m.s, bagsIn(relation)+owner)
+	b.Relation, b.Owner = relation, owner
+	return b
+}
+
+func (tx ModelTx) putBag(b bag) {
+	b.Rev = tx.s.rev
+	tx.t.put(b)
+}
+
+// addressSettings returns what a unit's bag is to say of its addresses.
+func (m Model) addressSettings(unit Unit, endpoint string) hook.Settings {
+	app, _ := m.Application(unit.Application())
+	machine, _ := m.Machine(unit.Machine)
+	address := network.AddressIn(app.Bindings.SpaceOf(endpoint), machine.Address, machine.Links)
+	return hook.InitialSettings(address, m.Info().Config.EgressSubnets())
+}
+
+// refreshAddresses brings those in a unit's bags up to date. It leaves any that
+// the charm has replaced, as with a virtual IP.
+func (tx ModelTx) refreshAddresses(unit Unit) {
+	for id, known := range tx.Progress(unit.Name).Relations {
+		b, now := tx.bag(id, unit.Name), tx.addressSettings(unit, known.Endpoint)
+		if !b.InScope || maps.Equal(b.Given, now) {
+			continue
+		}
+		changes := hook.Settings{}
+		for key := range b.Given.With(now) {
+			if b.Settings[key] == b.Given[key] {
+				changes[key] = now[key]
+			}
+		}
+		b.change(changes, tx.s.rev)
+		b.Given = now
+		tx.putBag(b)
+	}
+}
+
+// change reports whether the changes made any difference.
+func (b *bag) change(changes hook.Settings, rev int64) bool {
+	settings := b.Settings.With(changes)
+	if maps.Equal(settings, b.Settings) {
+		return false
+	}
+	b.Settings, b.Version = settings, rev
+	return true
 }
 
 // enterScope does nothing if the relation went while its created hook ran. The
@@ -80,23 +127,21 @@ func (tx ModelTx) putBag(relation int, b hook.Bag) {
 func (tx ModelTx) enterScope(id int, unit Unit) {
 	r, _ := tx.Relation(id)
 	if own, ok := hook.RelationOf(unit.Application(), id, r.Sides); ok {
-		app, _ := tx.Application(unit.Application())
-		machine, _ := tx.Machine(unit.Machine)
-		address := network.AddressIn(app.Bindings.SpaceOf(own.Endpoint), machine.Address, machine.Links)
-		b := hook.Bag{Owner: unit.Name, InScope: true, Version: tx.s.rev, Settings: hook.InitialSettings(address)}
+		given := tx.addressSettings(unit, own.Endpoint)
+		b := bag{Relation: id, Given: given, Bag: hook.Bag{Owner: unit.Name, InScope: true, Version: tx.s.rev, Settings: given}}
 		if hook.IsContainer(r.Sides) {
 			b.Container = unit.container()
 		}
-		if tx.putBag(id, b); b.Container != "" {
+		if tx.putBag(b); b.Container != "" {
 			tx.attachSubordinates(unit.Name)
 		}
 	}
 }
 
 func (tx ModelTx) leaveScope(id int, unit string) {
-	if b, _ := tx.Bag(id, unit); b.InScope {
+	if b := tx.bag(id, unit); b.InScope {
 		b.InScope = false
-		tx.putBag(id, b)
+		tx.putBag(b)
 		tx.tidyRelation(id)
 	}
 }
@@ -104,7 +149,7 @@ func (tx ModelTx) leaveScope(id int, unit string) {
 // writeBag drops a write to a relation that the unit is not in: the relation
 // was removed by force, and nobody is left to read it.
 func (tx ModelTx) writeBag(unit Unit, write hook.Write) error {
-	b, _ := tx.Bag(write.Relation, unit.Name)
+	b := tx.bag(write.Relation, unit.Name)
 	if !b.InScope {
 		return nil
 	}
@@ -112,13 +157,10 @@ func (tx ModelTx) writeBag(unit Unit, write hook.Write) error {
 		if err := tx.CheckLeader(unit.Name, write.Term); err != nil {
 			return errors.Annotate(err, "cannot write relation settings")
 		}
-		b, _ = tx.Bag(write.Relation, unit.Application())
-		b.Owner = unit.Application()
+		b = tx.bag(write.Relation, unit.Application())
 	}
-	settings := b.Settings.With(write.Changes)
-	if !maps.Equal(settings, b.Settings) {
-		b.Settings, b.Version = settings, tx.s.rev
-		tx.putBag(write.Relation, b)
+	if b.change(write.Changes, tx.s.rev) {
+		tx.putBag(b)
 	}
-	return settings.CheckSize()
+	return b.Settings.CheckSize()
 }

@@ -13,7 +13,8 @@ import (
 func (m Model) view(unit Unit) hook.View {
 	app := m.ApplicationFor(unit)
 	machine, _ := m.Machine(unit.Machine)
-	v := m.bareUnit(unit).View(unit.Name, replica.Machine{Address: machine.Address, Boot: machine.Boot}, app.stamps(), m.Leadership(app.Name).Leadership)
+	host := replica.Machine{Address: machine.Address, Boot: machine.Boot, ModelConfig: m.Info().Config}
+	v := m.bareUnit(unit).View(unit.Name, host, app.stamps(), m.Leadership(app.Name).Leadership)
 	for _, r := range m.RelationsOf(app.Name) {
 		v.AddRelation(r.ID, r.Sides, r.Life != Alive, m.bagsSince(0, remoteBags(r, unit)...))
 	}
@@ -76,6 +77,9 @@ func (tx ModelTx) CommitRun(name string, result hook.Result) error {
 
 	if result.Hook.Kind == hook.RelationCreated {
 		tx.enterScope(result.Hook.Relation.ID, unit)
+	}
+	if result.Hook.Kind == hook.ConfigChanged {
+		tx.refreshAddresses(unit)
 	}
 	// Before the effects, which may owe the same hook anew.
 	if result.Hook.IsSecret() {

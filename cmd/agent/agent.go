@@ -95,7 +95,8 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 		dependency.Leaf(e, unitersKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
 			return uniter.Start(uniter.Config{
 				Link: link, Log: log, Dir: dir, Binary: binary,
-				ModelUUID: conf.ModelUUID, Machine: conf.Machine, APIAddresses: conf.Addresses, Env: hookEnv, Installed: isService,
+				ModelUUID: conf.ModelUUID, Machine: conf.Machine, APIAddresses: conf.Addresses, Env: hookEnv,
+				Installed: isService, Reboot: rebooter(isService, dismiss),
 			}), nil
 		}),
 		dependency.Leaf(e, logSenderKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
@@ -115,6 +116,8 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 	if cause := context.Cause(ctx); errors.Is(cause, fault.Dismissed) {
 		fmt.Fprintf(stderr, "%v; uninstalling the agent\n", cause)
 		return errors.Annotate(uninstall(dir, isService), "cannot uninstall the agent")
+	} else if errors.Is(cause, local.ErrReboot) {
+		return cause
 	}
 	return err
 }

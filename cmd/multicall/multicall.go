@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/juju/errors"
+
 	"github.com/reeve-project/reeve/cmd/agent"
 	"github.com/reeve-project/reeve/cmd/cli"
 	"github.com/reeve-project/reeve/cmd/controller"
@@ -35,7 +37,9 @@ func Main(args []string, wrap controller.Wrap) int {
 func daemon(run func(context.Context) error) int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	if err := run(ctx); err != nil {
+	if err := run(ctx); errors.Is(err, local.ErrReboot) {
+		return local.RebootStatus
+	} else if err != nil {
 		fmt.Fprintln(os.Stderr, "ERROR", err)
 		return 1
 	}

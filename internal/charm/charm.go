@@ -38,8 +38,9 @@ type Meta struct {
 	Actions   map[string]Action   `json:"actions,omitempty"`
 	Storage   map[string]Store    `json:"storage,omitempty"`
 	Resources map[string]Resource `json:"resources,omitempty"`
-	// Assumes is what the charm needs of its model.
-	Assumes Assumption `json:"assumes,omitzero"`
+	// These two are what the charm needs of its model.
+	Assumes        Assumption `json:"assumes,omitzero"`
+	MinJujuVersion string     `json:"min-juju-version,omitempty"`
 	// Kubernetes is set for a charm that cannot run on a machine.
 	Kubernetes bool `json:"kubernetes,omitempty"`
 }

@@ -27,7 +27,6 @@ type metadata struct {
 	// The marks of a Kubernetes charm.
 	Containers map[string]any
 	Deployment map[string]any
-	Assumes    []any
 }
 
 type endpointSpec struct {
@@ -57,8 +56,7 @@ func parseMetadata(meta *Meta, data []byte) error {
 	meta.Name = m.Name
 	meta.Summary = strings.TrimSpace(m.Summary)
 	meta.Subordinate = m.Subordinate
-	meta.Kubernetes = len(m.Containers) > 0 || len(m.Deployment) > 0 ||
-		slices.Contains(m.Series, "kubernetes") || slices.ContainsFunc(m.Assumes, needsKubernetes)
+	meta.Kubernetes = len(m.Containers) > 0 || len(m.Deployment) > 0 || slices.Contains(m.Series, "kubernetes")
 	if meta.Endpoints, err = m.endpoints(); err != nil {
 		return err
 	}
@@ -147,17 +145,3 @@ func (m metadata) checkEndpoint(ep Endpoint) error {
 }
 
 const badEndpointName = "has a name that is not valid; start with a lower-case letter, and go on with those, digits and single hyphens or underscores"
-
-// needsKubernetes reports whether no machine can satisfy an item of "assumes".
-func needsKubernetes(assumption any) bool {
-	switch a := assumption.(type) {
-	case string:
-		return strings.HasPrefix(a, "k8s-api")
-	case map[string]any:
-		all, _ := a["all-of"].([]any)
-		choices, _ := a["any-of"].([]any)
-		hasOtherChoice := slices.ContainsFunc(choices, func(c any) bool { return !needsKubernetes(c) })
-		return slices.ContainsFunc(all, needsKubernetes) || len(choices) > 0 && !hasOtherChoice
-	}
-	return false
-}

@@ -3,6 +3,7 @@ package hook
 import (
 	"maps"
 	"net/netip"
+	"strings"
 
 	"github.com/juju/errors"
 
@@ -45,13 +46,20 @@ func (s Settings) CheckSize() error {
 	return nil
 }
 
-// InitialSettings is what a unit's bag holds as the unit enters a relation.
-func InitialSettings(address string) Settings {
-	s := Settings{"ingress-address": address, "private-address": address}
-	if ip, err := netip.ParseAddr(address); err == nil {
-		s["egress-subnets"] = netip.PrefixFrom(ip, ip.BitLen()).String()
+// EgressSubnets returns the networks that a unit's traffic comes from: the model's
+// if it names any, or else the unit's own address.
+func EgressSubnets(address string, ofModel []string) []string {
+	// A host that the operator added may be known only by its name.
+	if ip, err := netip.ParseAddr(address); err == nil && len(ofModel) == 0 {
+		return []string{netip.PrefixFrom(ip, ip.BitLen()).String()}
 	}
-	return s
+	return append([]string{}, ofModel...)
+}
+
+// InitialSettings is what a unit's bag holds as the unit enters a relation.
+func InitialSettings(address string, modelEgress []string) Settings {
+	egress := strings.Join(EgressSubnets(address, modelEgress), ",")
+	return Settings{}.With(Settings{"ingress-address": address, "private-address": address, "egress-subnets": egress})
 }
 
 // Bag is what one unit or application has told a relation.

@@ -40,6 +40,10 @@ const (
 // failed hook stays owed.
 const SwapCharm Kind = "swap-charm"
 
+// Reboot is the step of a unit whose charm has asked for one. It is never
+// committed: the machine's next boot ends it.
+const Reboot Kind = "reboot"
+
 // Finish is a unit's last step. It runs nothing, and its commit removes the unit.
 const Finish Kind = "finish"
 
@@ -100,7 +104,7 @@ func (h Hook) Name() string {
 
 // silent reports whether the step is recorded without telling the charm.
 func (h Hook) silent() bool {
-	return h.Kind == Finish ||
+	return h.Kind == Finish || h.Kind == Reboot ||
 		h.Kind == RelationBroken && h.Relation.Peer ||
 		h.Relation.Implicit
 }
@@ -123,7 +127,7 @@ type Outcome string
 const (
 	Done   Outcome = "done"
 	Failed Outcome = "failed"
-	// Interrupted leaves the hook owed, as if it had never started.
+	// Interrupted queues the hook again, with no error.
 	Interrupted Outcome = "interrupted"
 )
 
@@ -131,6 +135,8 @@ const (
 type Result struct {
 	Run
 	Outcome Outcome `json:"outcome"`
+	// Reboot is the machine's boot, if the hook has asked for another.
+	Reboot string `json:"reboot,omitempty"`
 	Effects
 }
 

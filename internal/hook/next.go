@@ -12,6 +12,9 @@ import (
 func Next(p Progress, v View) (Run, bool) {
 	run := Run{Seq: p.Seq + 1}
 	switch {
+	case p.Reboot != "" && p.Reboot == v.Boot:
+		run.Hook, run.Skip = Hook{Kind: Reboot}, true
+		return run, true
 	case p.Failures == 0:
 		h, owed := owed(p, v)
 		run.Hook, run.Skip = v.current(h), h.silent()
@@ -48,7 +51,17 @@ func (h Hook) sameEvent(other Hook) bool {
 // Deploys reports whether the unit's files must be those of the view's charm for h.
 // Otherwise they stay as they are: a charm is swapped only for the hook that says so.
 func (v View) Deploys(p Progress, h Hook) bool {
-	return !p.Installed || p.Charm == v.Charm || h.Kind == UpgradeCharm || h.Kind == SwapCharm
+	if h.Kind == Install || h.Kind == UpgradeCharm || h.Kind == SwapCharm {
+		// One that is passed over leaves the files that it failed with.
+		return h.Stamp == v.Charm
+	}
+	return !p.Installed || p.Charm == v.Charm
+}
+
+// lapsed reports whether a hook that was cut short may no longer run.
+func (v View) lapsed(h Hook) bool {
+	onlyWhileAlive := h.IsSecret() || h.Kind == RelationCreated || h.Kind == LeaderElected || h.Kind == LeaderSettingsChanged
+	return v.Forbids(h) || v.Dying && onlyWhileAlive || h.Kind == StorageAttached && !slices.Contains(v.Storage, h.Storage)
 }
 
 // owed picks the first hook that applies to a unit that is not in error.
@@ -63,6 +76,8 @@ func owed(p Progress, v View) (Hook, bool) {
 	case p.Started && !p.Stopped && p.Boot != v.Boot:
 		// Even a dying unit's hooks may need the workload running.
 		return Hook{Kind: Start}, true
+	case p.Queued.Kind != "" && !v.lapsed(p.Queued):
+		return p.Queued, true
 	case v.Dying:
 		h := teardown(p, v)
 		return h, h.Kind != Finish || !v.HasSubordinates

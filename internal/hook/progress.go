@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -32,6 +33,12 @@ type Progress struct {
 	// Relations holds those between their created and broken hooks.
 	Relations map[int]RelationProgress `json:"relations,omitempty"`
 
+	// Reboot is the last boot in which the charm asked for another.
+	Reboot string `json:"reboot,omitempty"`
+	// Queued was cut short. The charm may have done half its work, so it runs
+	// again even if what it was about has passed.
+	Queued Hook `json:"queued,omitzero"`
+
 	// Failures counts the runs of Failed that have failed in a row.
 	Failures int  `json:"failures,omitempty"`
 	Failed   Hook `json:"failed,omitzero"`
@@ -55,7 +62,13 @@ const (
 
 // After returns the progress that follows a run's result.
 func (p Progress) After(r Result) Progress {
-	p.Seq = r.Seq
+	p.Seq, p.Reboot = r.Seq, cmp.Or(r.Reboot, p.Reboot)
+	// A start hook stays owed without being queued, and leaves the queued one be.
+	if r.Hook.Kind != Start && p.Failures == 0 {
+		if p.Queued = (Hook{}); r.Outcome == Interrupted {
+			p.Queued = r.Hook
+		}
+	}
 	switch r.Outcome {
 	case Done:
 		p = p.Told(r.Hook)
@@ -76,7 +89,10 @@ func (p Progress) Told(h Hook) Progress {
 	case UpgradeCharm:
 		p.Upgraded, p.Charm = true, h.Stamp
 	case SwapCharm:
-		p.Charm = h.Stamp
+		if p.Charm = h.Stamp; p.Failed.Kind == UpgradeCharm {
+			// Passing over that hook must not take the unit back to the charm that failed.
+			p.Failed.Stamp = h.Stamp
+		}
 	case StorageAttached:
 		p.Storage = slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(p.Storage, []string{h.Storage})), names.Compare))
 	case StorageDetaching:

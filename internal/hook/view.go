@@ -16,7 +16,7 @@ type View struct {
 	Resolution Resolution
 	// Boot changes when the machine reboots.
 	Boot string
-	// Config changes with the charm's configuration or the unit's address.
+	// Config changes with the charm's configuration, its trust or the unit's addresses.
 	Config string
 	// Term is the leader's term if this unit leads, and otherwise 0.
 	Term int64

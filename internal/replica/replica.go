@@ -184,6 +184,9 @@ func (u Unit) View(name string, machine Machine, app Application, leadership Lea
 		Term: leadership.TermOf(name), LeaderSettings: leadership.SettingsVersion,
 		Principal: u.Principal, HasSubordinates: u.HasSubordinates,
 	}
+	for _, subnet := range machine.ModelConfig.EgressSubnets() {
+		v.Config += "," + subnet
+	}
 	v.SecretHooks = append(v.SecretHooks, u.SecretHooks...)
 	for _, store := range u.Storage {
 		if !store.Dying {

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/juju/errors"
+
 	"github.com/reeve-project/reeve/provider/local/internal/initd"
 )
 
@@ -13,6 +15,13 @@ import (
 // Pass it on to children: should the init and its monitor be killed at the same
 // moment, it is all that ties a process to its instance.
 const BootIDEnv = initd.BootIDEnv
+
+// A daemon that ends with ErrReboot is to exit with RebootStatus. Its init then ends
+// all the instance's other processes, and starts it under a new boot id.
+const (
+	ErrReboot    = errors.ConstError("the instance is to reboot")
+	RebootStatus = initd.RebootStatus
+)
 
 // stopGrace is how long a daemon may take to stop when its init gets SIGTERM.
 const stopGrace = 15 * time.Second

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/juju/errors"
 
@@ -33,6 +34,8 @@ type Config struct {
 	// Installed is set if the agent is its machine's systemd service. Otherwise
 	// the host is the operator's own, to be neither rebooted nor mounted on.
 	Installed bool
+	// Reboot asks for the machine's. It is nil if the agent may not.
+	Reboot func(context.Context) error
 }
 
 // machine is what the uniters share.
@@ -64,6 +67,9 @@ func (m *machine) run(ctx context.Context, children *worker.Group) error {
 	if _, err := m.Link.Await(ctx, func(r replica.Replica) bool { return r.Machine.Address != "" }); err != nil {
 		return err
 	}
+	if err := m.resumeReboot(ctx); err != nil {
+		return err
+	}
 	children.Add(m.startTasks())
 	for {
 		r, changed := m.Link.Replica()
@@ -78,10 +84,7 @@ func (m *machine) run(ctx context.Context, children *worker.Group) error {
 		}
 		for unit := range r.Units {
 			known[unit] = true
-			m.runner.Start(unit, func(context.Context) (worker.Worker, error) {
-				u := &uniter{machine: m, unit: unit, dir: m.unitDir(unit), logger: m.Log.UnitLogger(unit).Child("uniter")}
-				return worker.Go(u.run), nil
-			})
+			m.runner.Start(unit, func(context.Context) (worker.Worker, error) { return worker.Go(m.newUniter(unit).run), nil })
 		}
 		select {
 		case <-ctx.Done():
@@ -89,6 +92,17 @@ func (m *machine) run(ctx context.Context, children *worker.Group) error {
 		case <-changed:
 		}
 	}
+}
+
+func (m *machine) newUniter(unit string) *uniter {
+	return &uniter{machine: m, unit: unit, dir: m.unitDir(unit), logger: m.Log.UnitLogger(unit).Child("uniter")}
+}
+
+// flushLog gives the log a moment to reach the controller before the machine goes.
+func (m *machine) flushLog(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	m.Log.Flush(ctx)
 }
 
 func (m *machine) unitDir(unit string) string {

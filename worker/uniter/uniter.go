@@ -3,6 +3,7 @@ package uniter
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	mathrand "math/rand/v2"
 	"path/filepath"
 	"sync"
@@ -61,7 +62,7 @@ func (u *uniter) resume(ctx context.Context) (err error) {
 	if err != nil || entry.Result.Seq != u.progress.Seq+1 {
 		return err
 	}
-	if entry.Context != "" {
+	if entry.Context != "" && entry.Result.Outcome == hook.Failed {
 		u.logger.Errorf("hook %q failed: the agent ended while it was running", entry.Result.Hook.Name())
 	}
 	return u.commit(ctx, entry.Result)
@@ -121,25 +122,26 @@ func (u *uniter) perform(ctx context.Context, r replica.Replica) (bool, error) {
 	if !ran || err != nil {
 		return false, err
 	}
-	if result.Ports != nil {
-		return true, u.commitPorts(ctx, result)
+	if result.Ports != nil || result.Reboot != "" {
+		return true, u.commitLocked(ctx, result)
 	}
 	unlock()
 	if result.Hook.Kind == hook.Finish {
 		// The machine may be destroyed the moment that this is committed.
-		flushCtx, cancel := context.WithTimeout(ctx, time.Second)
-		u.Log.Flush(flushCtx)
-		cancel()
+		u.flushLog(ctx)
 	}
 	return true, u.commit(ctx, result)
 }
 
-// commitPorts commits a run that changed the unit's ports, and waits until the
-// replica shows it. The caller holds the hook lock meanwhile, since the machine's
-// next hook has to know which ports are taken.
-func (u *uniter) commitPorts(ctx context.Context, result hook.Result) error {
+// commitLocked commits a run that concerns the whole machine, whose hook lock the
+// caller holds: the next hook has to wait for a reboot, and to know which ports
+// are taken.
+func (u *uniter) commitLocked(ctx context.Context, result hook.Result) error {
 	if err := u.commit(ctx, result); err != nil {
 		return err
+	}
+	if result.Reboot != "" && u.progress.Reboot == result.Reboot {
+		return u.reboot(ctx)
 	}
 	_, err := u.Link.Await(ctx, func(r replica.Replica) bool {
 		_, present := r.Units[u.unit]
@@ -155,6 +157,9 @@ func (u *uniter) runNext(ctx context.Context) (result hook.Result, ran bool, err
 	run, owed := u.next(r)
 	if !owed {
 		return result, false, nil
+	}
+	if run.Hook.Kind == hook.Reboot {
+		return result, false, u.reboot(ctx)
 	}
 	if allowed, err := u.Link.Begin(ctx, u.unit, run); !allowed {
 		return result, false, err
@@ -177,23 +182,36 @@ func (u *uniter) runNext(ctx context.Context) (result hook.Result, ran bool, err
 func (u *uniter) runHook(ctx context.Context, path string, run hook.Run, r replica.Replica) hook.Result {
 	name, contextID := run.Hook.Name(), u.unit+"-"+run.Hook.Name()+"-"+rand.Text()
 	result := hook.Result{Run: run, Outcome: hook.Interrupted}
+	hookCtx, cut := context.WithCancel(ctx)
+	defer cut()
+	reboot := rebootRequest{uniter: u, run: run, boot: r.Machine.Boot, contextID: contextID, cut: cut}
 	env := hookenv.New(hookenv.Config{
 		Unit: u.unit, Hook: run.Hook, Progress: u.progress, Replica: r,
 		Controller: u.Link, Promise: &u.promise, Logger: u.Log.UnitLogger(u.unit), Dir: u.dir, ModelUUID: u.ModelUUID,
+		Reboot: reboot.asker(),
 	})
 	tools, socket, err := hooktool.Serve(contextID, env.Handle)
 	if err == nil {
 		if err = journalIn(u.dir).begin(run, contextID); err == nil {
 			variables := u.environment(run.Hook, r, contextID, socket)
-			result.Outcome, err = runProcess(ctx, path, u.charmDir(), variables, u.Log.UnitLogger(u.unit).Child(name))
+			result.Outcome, err = runProcess(hookCtx, path, u.charmDir(), variables, u.Log.UnitLogger(u.unit).Child(name))
 		}
 		if toolsErr := worker.Stop(tools); toolsErr != nil {
 			result.Outcome, err = hook.Failed, toolsErr
 		}
 	}
+	if result.Outcome == hook.Done {
+		if result.Effects, err = sendable(env.Effects()); err != nil {
+			result.Outcome = hook.Failed
+		}
+	}
+	if reboot.now.Load() {
+		result, err = reboot.interruption(), errors.New("it asked for a reboot")
+	} else if reboot.later.Load() && result.Outcome == hook.Done {
+		result.Reboot = reboot.boot
+	}
 	switch result.Outcome {
 	case hook.Done:
-		result.Effects = env.Effects()
 		u.logger.Infof("ran %q hook", name)
 	case hook.Failed:
 		u.logger.Errorf("hook %q failed: %v", name, err)
@@ -207,9 +225,22 @@ func (u *uniter) runHook(ctx context.Context, path string, run hook.Run, r repli
 	return result
 }
 
+// sendable refuses effects that are each within their limit, and together too large
+// for one request. Sending that would end the connection of all the machine's units.
+func sendable(effects hook.Effects) (hook.Effects, error) {
+	const limit = rpc.MaxRequest - 1<<20
+	encoded, err := json.Marshal(effects)
+	if err == nil && len(encoded) > limit {
+		return hook.Effects{}, errors.Errorf("its writes take %d MiB as JSON, past the limit of %d; store less in one hook", len(encoded)>>20, limit>>20)
+	}
+	return effects, err
+}
+
 func (u *uniter) commit(ctx context.Context, result hook.Result) error {
 	verdict, err := rpc.Call(ctx, u.Link, params.CommitRun, params.CommitRunArgs{UnitRef: u.ref(), Result: result})
-	if err != nil {
+	if errors.Is(err, errors.QuotaLimitExceeded) && result.Outcome == hook.Done {
+		verdict.Refusal = err.Error()
+	} else if err != nil {
 		return errors.Annotatef(err, "cannot commit hook %q", result.Hook.Name())
 	}
 	if verdict.Refusal != "" {

@@ -10,6 +10,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/network"
 )
 
@@ -81,14 +82,11 @@ func (c *Context) networkOf(binding string) (networkInfo, error) {
 	if i := slices.IndexFunc(links, func(l network.Link) bool { return l.Address.Addr().String() == address }); i >= 0 {
 		link = links[i]
 	}
-	info := networkInfo{Egress: []string{}}
+	info := networkInfo{Egress: hook.EgressSubnets(address, c.Replica.Machine.ModelConfig.EgressSubnets())}
 	// A host that the operator added may be known only by its name.
-	if ip, err := netip.ParseAddr(address); err == nil {
-		info.Egress = append(info.Egress, netip.PrefixFrom(ip, ip.BitLen()).String())
-		if link.Interface == "" {
-			if link, err = ownLink(ip, link); err != nil {
-				return info, errors.Annotate(err, "cannot list the machine's interfaces")
-			}
+	if ip, err := netip.ParseAddr(address); err == nil && link.Interface == "" {
+		if link, err = ownLink(ip, link); err != nil {
+			return info, errors.Annotate(err, "cannot list the machine's interfaces")
 		}
 	}
 	info.add(address, link)

@@ -91,6 +91,14 @@ func (c *Context) relationList(in *invocation) error {
 	return in.print(units)
 }
 
+// relationModelGet always names the unit's own model, since no relation crosses to another.
+func (c *Context) relationModelGet(in *invocation) error {
+	if _, err := c.parseRelation(in, "", 0, 0); err != nil {
+		return err
+	}
+	return in.print(map[string]string{"uuid": c.ModelUUID})
+}
+
 func (c *Context) relationGet(in *invocation) error {
 	app := in.Bool("app", false, "read an application's bag")
 	r, err := c.parseRelation(in, "[key|-] [unit|application]", 0, 2)
@@ -134,23 +142,40 @@ func (c *Context) fetchBag(ctx context.Context, r hook.Relation, owner string) (
 	switch app := names.ApplicationOf(owner); {
 	case app != c.app && app != r.RemoteApp:
 		return nil, fault.New(errors.Unauthorized, "permission denied: %.100q is not in relation %s", owner, RelationID(r))
-	case owner == c.app && !r.Peer:
+	case owner == c.app:
+		return c.ownApplicationsBag(ctx, r)
+	case owner == c.Unit && !held:
+		// The unit enters the relation as its created hook commits.
+		return hook.InitialSettings(c.addressOn(r.Endpoint), c.Replica.Machine.ModelConfig.EgressSubnets()), nil
+	case owner == app || owner == c.Unit || !exists:
+		return bag.Settings, nil
+	case app != r.RemoteApp:
+		// Copying each fellow unit's bag to every machine would cost the square of
+		// their number, and few charms read them.
+		var err error
+		if bag, err = rpc.Call(ctx, c.Controller, params.ReadBag, params.ReadBagArgs{UnitRef: c.ref, Relation: r.ID, Owner: owner}); err != nil {
+			return nil, err
+		}
+		held = true
+	}
+	if container := cmp.Or(c.Replica.Units[c.Unit].Principal, c.Unit); !held || bag.Container != "" && bag.Container != container {
+		return nil, fault.New(errors.NotFound, "unit %.100s has no settings in relation %d", owner, r.ID)
+	}
+	return bag.Settings, nil
+}
+
+// ownApplicationsBag asks for no promise if the replica says that the unit leads:
+// what it led then, it may read.
+func (c *Context) ownApplicationsBag(ctx context.Context, r hook.Relation) (hook.Settings, error) {
+	if !r.Peer && (c.follower || c.Replica.Leaders[c.app].Holder != c.Unit) {
 		if leads, err := c.leads(ctx); err != nil || !leads {
 			return nil, cmp.Or(err, fault.New(errors.Unauthorized, "permission denied: only the leader can read its application's bag"))
 		}
-		return c.led.Bags[r.ID][owner].Settings, nil
-	case owner == c.app && c.term != 0:
-		return c.led.Bags[r.ID][owner].Settings, nil
-	case owner == c.Unit && !held:
-		// The unit enters the relation as its created hook commits.
-		return hook.InitialSettings(c.addressOn(r.Endpoint)), nil
-	case owner == app || !exists || held && (owner == c.Unit || app == r.RemoteApp):
-		return bag.Settings, nil
 	}
-	// Copying each fellow unit's bag to every machine would cost the square of
-	// their number, and few charms read them.
-	bag, err := rpc.Call(ctx, c.Controller, params.ReadBag, params.ReadBagArgs{UnitRef: c.ref, Relation: r.ID, Owner: owner})
-	return bag.Settings, err
+	if c.term != 0 {
+		return c.led.Bags[r.ID][c.app].Settings, nil
+	}
+	return c.Replica.Bags[r.ID][c.app].Settings, nil
 }
 
 func (c *Context) relationSet(in *invocation) error {

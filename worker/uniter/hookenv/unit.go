@@ -47,6 +47,14 @@ func (c *Context) unitGet(in *invocation) error {
 	return in.print(c.Replica.Machine.Address)
 }
 
+func (c *Context) applicationVersionSet(in *invocation) error {
+	if err := in.parse("version", 1, 1); err != nil {
+		return err
+	}
+	_, err := rpc.Call(in.ctx, c.Controller, params.SetWorkloadVersion, params.WorkloadVersionArgs{UnitRef: c.ref, Version: in.Arg(0)})
+	return err
+}
+
 func (c *Context) jujuLog(in *invocation) error {
 	name := in.StringP("log-level", "l", "INFO", "the level of the message")
 	debug := in.Bool("debug", false, "log at DEBUG")

@@ -3,10 +3,12 @@ package initd
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/juju/errors"
@@ -51,6 +53,25 @@ func beginBoot() error {
 	if err := readBoot(".").killSurvivors(context.Background(), "."); err != nil {
 		return err
 	}
+	return recordBoot()
+}
+
+// renewBoot gives the monitor, and so the daemon, a new boot id. It begins with
+// the init's, which cannot be told of the change.
+func renewBoot() error {
+	if err := os.Setenv(BootIDEnv, firstBoot(os.Getenv(BootIDEnv))+"."+rand.Text()); err != nil {
+		return err
+	}
+	return recordBoot()
+}
+
+// firstBoot returns the id that a boot had before any reboot.
+func firstBoot(id string) string {
+	first, _, _ := strings.Cut(id, ".")
+	return first
+}
+
+func recordBoot() error {
 	data, err := json.Marshal(bootRecord{
 		Version:  bootVersion,
 		ID:       os.Getenv(BootIDEnv),
@@ -65,7 +86,7 @@ func beginBoot() error {
 
 // endBoot records that this boot has left no process.
 func endBoot() {
-	if readBoot(".").ID != os.Getenv(BootIDEnv) {
+	if firstBoot(readBoot(".").ID) != firstBoot(os.Getenv(BootIDEnv)) {
 		return
 	}
 	for _, name := range []string{daemonPIDName, monitorPIDName, initPIDName, bootRecordName} {

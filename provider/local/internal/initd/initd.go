@@ -34,6 +34,10 @@ import (
 // BootIDEnv names the variable that tells one boot of an instance from another.
 const BootIDEnv = "REEVE_BOOT_ID"
 
+// RebootStatus is the exit status by which a daemon asks for a new boot. It is the
+// one that systemd-nspawn uses.
+const RebootStatus = 133
+
 // The names under which the binary plays each role.
 const (
 	launcherName = "reeve-boot"

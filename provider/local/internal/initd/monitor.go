@@ -126,7 +126,14 @@ func (m *monitor) supervise(stop, halt <-chan struct{}, deletions <-chan os.Sign
 		case <-m.exits:
 			if status, ended := m.reap()[m.daemon]; ended {
 				m.daemon = 0
-				if overdue == nil {
+				switch {
+				case overdue != nil:
+				case status.ExitStatus() == RebootStatus:
+					if err := m.reboot(); err != nil {
+						return fmt.Sprintf("it could not reboot: %v", err)
+					}
+					retry("the instance has rebooted")
+				default:
 					retry("the daemon " + describe(status))
 				}
 			}
@@ -159,6 +166,14 @@ func (m *monitor) supervise(stop, halt <-chan struct{}, deletions <-chan os.Sign
 		}
 	}
 	return "it was asked to"
+}
+
+// reboot ends all that the daemon has left behind, and begins a new boot.
+func (m *monitor) reboot() error {
+	if err := m.killAll(); err != nil {
+		return err
+	}
+	return renewBoot()
 }
 
 // start starts the daemon, unless that has been uninstalled.
