@@ -114,7 +114,7 @@ func (c *call) addRelation(args params.AddRelationArgs) (params.AddRelationResul
 		for _, side := range r.Sides {
 			e := side.Endpoint
 			result.Endpoints[side.Application] = params.CharmRelation{
-				Name: e.Name, Role: string(e.Role), Interface: e.Interface, Optional: e.Optional, Limit: e.Limit, Scope: e.Scope,
+				Name: e.Name, Role: string(e.Role), Interface: e.Interface, Optional: e.Optional, Limit: e.Limit, Scope: r.Scope(),
 			}
 		}
 		return result, err
