@@ -42,6 +42,9 @@ type Scope[S, T any] struct {
 	changes chan *change
 	done    chan struct{}
 	hub     hub
+
+	// Trail is for the keeper of the status history.
+	Trail Trail
 }
 
 // The two kinds of scope.
@@ -148,6 +151,7 @@ type batch struct {
 	// writes holds encoded records by key; nil deletes one.
 	writes  map[string][]byte
 	touched map[string]bool
+	steps   []Step
 	size    int
 }
 
@@ -194,6 +198,7 @@ func (b *batch) apply(c *change, now time.Time) error {
 	b.next, b.size = t.snapshot, b.size+size
 	maps.Copy(b.writes, writes)
 	maps.Copy(b.touched, t.touched)
+	b.steps = append(b.steps, Step{at: now, after: t.snapshot, keys: t.written})
 	return nil
 }
 
@@ -206,6 +211,7 @@ func (s *Scope[S, T]) commit(ctx context.Context, b *batch) error {
 		return err
 	}
 	s.current.Store(b.next)
+	s.Trail.add(b.steps...)
 	s.hub.notify(b.touched)
 	return nil
 }
