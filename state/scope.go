@@ -151,7 +151,7 @@ type batch struct {
 	// writes holds encoded records by key; nil deletes one.
 	writes  map[string][]byte
 	touched map[string]bool
-	steps   []Step
+	steps   []Footprint
 	size    int
 }
 
@@ -198,7 +198,7 @@ func (b *batch) apply(c *change, now time.Time) error {
 	b.next, b.size = t.snapshot, b.size+size
 	maps.Copy(b.writes, writes)
 	maps.Copy(b.touched, t.touched)
-	b.steps = append(b.steps, Step{at: now, after: t.snapshot, keys: t.written})
+	b.steps = append(b.steps, Footprint{at: now, after: t.snapshot, keys: t.written})
 	return nil
 }
 

@@ -18,12 +18,13 @@ type Trail struct {
 	mu sync.Mutex
 	// signal and left are nil while nobody follows.
 	signal, left chan struct{}
-	steps        []Step
+	steps        []Footprint
 	dropped      int
 }
 
-// Step is a stored change, something that an agent said, or a reader's request.
-type Step struct {
+// Footprint is one step on a trail: a stored change, something that an agent said, or
+// a reader's request.
+type Footprint struct {
 	at time.Time
 
 	// after is the model once the records with these keys had changed.
@@ -52,7 +53,7 @@ func (t *Trail) Follow() (signals <-chan struct{}, stop func()) {
 }
 
 // Take returns the steps since it was last called, and how many did not fit.
-func (t *Trail) Take() (steps []Step, dropped int) {
+func (t *Trail) Take() (steps []Footprint, dropped int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	steps, dropped, t.steps, t.dropped = t.steps, t.dropped, nil, 0
@@ -61,7 +62,7 @@ func (t *Trail) Take() (steps []Step, dropped int) {
 
 // add returns a channel that is closed when the follower stops, or nil if the steps
 // will reach none.
-func (t *Trail) add(steps ...Step) <-chan struct{} {
+func (t *Trail) add(steps ...Footprint) <-chan struct{} {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.signal == nil {
@@ -80,13 +81,13 @@ func (t *Trail) add(steps ...Step) <-chan struct{} {
 
 // Heard notes that a machine's agent is connected, and has begun some runs.
 func (t *Trail) Heard(machine string, runs map[string]hook.Run) {
-	t.add(Step{at: time.Now().UTC(), machine: machine, runs: runs})
+	t.add(Footprint{at: time.Now().UTC(), machine: machine, runs: runs})
 }
 
 // Flush waits until the follower has tried to store all that has happened so far.
 func (t *Trail) Flush(ctx context.Context) {
 	stored := make(chan struct{})
-	if left := t.add(Step{Stored: stored}); left != nil {
+	if left := t.add(Footprint{Stored: stored}); left != nil {
 		select {
 		case <-stored:
 		case <-left:
