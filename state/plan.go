@@ -119,6 +119,9 @@ func (f forecast) records() []Step {
 		}
 		if gone(unit) {
 			add("unit", unit.Name, unit.Machine, unit.Life, reason)
+			for _, s := range f.before.listStorage(storageOf(unit.Name)) {
+				add("storage", s.ID, unit.Machine, unit.Life, "its data is deleted with unit "+unit.Name)
+			}
 		}
 	}
 	for _, machine := range f.before.Machines() {

@@ -115,7 +115,10 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 	err = worker.Run(ctx, engine)
 	if cause := context.Cause(ctx); errors.Is(cause, fault.Dismissed) {
 		fmt.Fprintf(stderr, "%v; uninstalling the agent\n", cause)
-		return errors.Annotate(uninstall(dir, isService), "cannot uninstall the agent")
+		if err = uniter.FreeStorage(context.WithoutCancel(ctx), dir); err == nil {
+			err = uninstall(dir, isService)
+		}
+		return errors.Annotate(err, "cannot uninstall the agent")
 	} else if errors.Is(cause, local.ErrReboot) {
 		return cause
 	}

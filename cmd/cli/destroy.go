@@ -28,9 +28,8 @@ type destruction struct {
 func (a *app) destructionFlags(cmd *cobra.Command, timeoutFlag, shorthand string) *destruction {
 	d := &destruction{removal: a.removalFlags(cmd), cmd: cmd, timeoutFlag: timeoutFlag}
 	cmd.Flags().DurationVarP(&d.timeout, timeoutFlag, shorthand, 0, "with --force, how long hooks may run")
-	// There is no storage.
-	acceptFlag(cmd.Flags(), "destroy-storage", "")
-	acceptFlag(cmd.Flags(), "release-storage", "")
+	acceptFlag(cmd.Flags(), "destroy-storage", "") // Storage always goes with its unit.
+	cmd.Flags().BoolVar(&d.releaseStorage, "release-storage", false, "refuse if there is storage, none of which can be kept")
 	return d
 }
 
@@ -41,7 +40,7 @@ func (d *destruction) check() (force params.Force, timeout *time.Duration, err e
 		timeout = &d.timeout
 	}
 	switch {
-	case flags.Changed("destroy-storage") && flags.Changed("release-storage"):
+	case flags.Changed("destroy-storage") && d.releaseStorage:
 		return force, nil, usagef("use either --destroy-storage or --release-storage")
 	case timeout != nil && !d.force:
 		return force, nil, usagef("--%s needs --force", d.timeoutFlag)
@@ -112,6 +111,11 @@ its instances. Interrupting the command ends the wait, but not the removal; run 
 // previewDestruction does a dry run, or has the operator agree to the plan by
 // typing a name. It reports whether to go ahead.
 func (a *app) previewDestruction(ctx context.Context, flags *preview, planOf planner, warning, kind, name string) (bool, error) {
+	if flags.releaseStorage {
+		if err := checkNoStorage(ctx, planOf); err != nil {
+			return false, err
+		}
+	}
 	switch {
 	case flags.dryRun:
 		return false, a.dryRun(ctx, flags.out, planOf)
@@ -124,6 +128,18 @@ func (a *app) previewDestruction(ctx context.Context, flags *preview, planOf pla
 		err = a.confirmByName(ctx, warning, kind, name)
 	}
 	return err == nil, err
+}
+
+// checkNoStorage is for an operator who has asked to keep it. Unlike other uses
+// of a plan, it stops the removal if there is none to be had.
+func checkNoStorage(ctx context.Context, planOf planner) error {
+	plan, err := planOf(ctx)
+	for _, item := range plan.Items {
+		if item.Kind == "storage" {
+			return unsupportedf("--release-storage cannot keep storage %s of model %s, which goes with its unit; copy off what you need, then use --destroy-storage", item.ID, item.Model)
+		}
+	}
+	return err
 }
 
 // seeModelOut waits for a dying model to go, and lists what it has left.

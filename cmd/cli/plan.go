@@ -22,6 +22,8 @@ const adviceTimeout = 30 * time.Second
 type preview struct {
 	noPrompt, dryRun bool
 	out              *output
+	// releaseStorage has the plan searched for storage that would be lost.
+	releaseStorage bool
 }
 
 func (a *app) previewFlags(cmd *cobra.Command) *preview {

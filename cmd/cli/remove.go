@@ -80,9 +80,9 @@ func (a *app) removeUnitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove-unit UNIT...",
 		Short: "Remove units",
-		Long:  "Remove units. A unit whose hook has failed stays until it is resolved, or removed with --force.",
+		Long:  "Remove units, and delete their storage. A unit whose hook has failed stays until it is resolved, or\nremoved with --force.",
 	}
-	acceptFlag(cmd.Flags(), "destroy-storage", "") // There is no storage.
+	acceptFlag(cmd.Flags(), "destroy-storage", "") // Storage always goes with its unit.
 	return a.removeCommand(cmd, removable{names.Unit, names.IsUnit, aUnit, removeUnits})
 }
 
@@ -102,9 +102,9 @@ func removeUnits(ctx context.Context, m *model, tags []string, force params.Forc
 func (a *app) removeApplicationCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove-application APP...",
-		Short: "Remove applications, with their units and relations",
+		Short: "Remove applications, with their units, storage and relations",
 	}
-	acceptFlag(cmd.Flags(), "destroy-storage", "") // There is no storage.
+	acceptFlag(cmd.Flags(), "destroy-storage", "") // Storage always goes with its unit.
 	return a.removeCommand(cmd, removable{names.Application, names.IsApplication, anApplication, removeApplications})
 }
 

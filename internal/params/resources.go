@@ -28,7 +28,7 @@ type Plan struct {
 
 // PlanItem is the fate of one thing.
 type PlanItem struct {
-	// Kind is "model", "application", "relation", "unit", "machine" or "instance".
+	// Kind is "model", "application", "relation", "unit", "storage", "machine" or "instance".
 	Kind string `json:"kind" yaml:"kind"`
 	ID   string `json:"id" yaml:"id"`
 	// Model is in the form "admin/shop".

@@ -1,6 +1,10 @@
 package params
 
-import "time"
+import (
+	"time"
+
+	"github.com/reeve-project/reeve/internal/storage"
+)
 
 // The calls about storage, on a user's connection to a model.
 var (
@@ -12,6 +16,16 @@ var (
 	AddStorage      = Method[AddStorageArgs, Results[Result[AddedStorage]]]{"Storage", 6, "AddToUnit"}
 	RemoveStorage   = Method[RemoveStorageArgs, ErrorResults]{"Storage", 6, "Remove"}
 )
+
+// ReportStorage is for an agent to say where a piece is, or why it cannot be made.
+var ReportStorage = Method[ReportStorageArgs, None]{"Agent", 1, "ReportStorage"}
+
+// ReportStorageArgs is about one piece of a unit's storage.
+type ReportStorageArgs struct {
+	UnitRef
+	ID string `json:"id"`
+	storage.Report
+}
 
 // StorageDirective says what a store is made of. Size is in MiB, and 0 is the default.
 type StorageDirective struct {
@@ -159,14 +173,16 @@ type AddStorageArgs struct {
 
 // StorageToAdd adds to one of a unit's stores.
 type StorageToAdd struct {
-	UnitTag string `json:"unit"`
-	Name    string `json:"name"`
-	// Directive is a StorageDirective, which this call spells in lower case.
-	Directive struct {
-		Pool  string `json:"pool,omitempty"`
-		Count uint64 `json:"count,omitempty"`
-		Size  uint64 `json:"size,omitempty"`
-	} `json:"storage"`
+	UnitTag   string         `json:"unit"`
+	Name      string         `json:"name"`
+	Directive StorageRequest `json:"storage"`
+}
+
+// StorageRequest is a StorageDirective, as the Storage facade spells it.
+type StorageRequest struct {
+	Pool  string `json:"pool,omitempty"`
+	Count uint64 `json:"count,omitempty"`
+	Size  uint64 `json:"size,omitempty"`
 }
 
 // AddedStorage lists what was added to one store.

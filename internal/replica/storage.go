@@ -1,8 +1,10 @@
 package replica
 
+import "github.com/reeve-project/reeve/internal/storage"
+
 // Store is one piece of a unit's storage.
 type Store struct {
-	// ID is such as "data/0".
-	ID    string `json:"id"`
-	Dying bool   `json:"dying,omitempty"`
+	storage.Spec
+	storage.Report
+	Dying bool `json:"dying,omitempty"`
 }

@@ -39,6 +39,26 @@ const (
 	MaxSize = 1 << 30
 )
 
+// Spec says what one piece of storage is to be. It never changes.
+type Spec struct {
+	// ID is such as "data/0".
+	ID   string `json:"id"`
+	Kind Kind   `json:"kind"`
+	Pool string `json:"pool"`
+	// Size is in MiB.
+	Size uint64 `json:"size"`
+	// Path is where the charm wants a filesystem, if it says.
+	Path     string `json:"path,omitempty"`
+	ReadOnly bool   `json:"read-only,omitempty"`
+}
+
+// Report is what an agent says of a piece.
+type Report struct {
+	// Location is set once it has been made.
+	Location string `json:"location,omitempty"`
+	Trouble  string `json:"trouble,omitempty"`
+}
+
 // ParseSize returns the MiB in a text such as 512M, 1.5G or 2TiB. A bare number is in MiB.
 func ParseSize(text string) (uint64, error) {
 	unit := strings.TrimLeft(text, "0123456789.")
@@ -63,16 +83,21 @@ func FormatSize(size uint64) string {
 	return strconv.FormatUint(size, 10) + units[:1]
 }
 
-// IsID reports whether s has the form "data/0".
-func IsID(s string) bool {
-	name, number, _ := strings.Cut(s, "/")
-	return name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") == "" && names.IsMachine(number)
+// IsName reports whether s could name a store.
+func IsName(s string) bool {
+	return s != "" && len(s) <= 128 && strings.Trim(s, "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
 }
 
-// Split returns the name of an id's store, and its number, which is unique in its model.
-func Split(id string) (name, number string) {
-	name, number, _ = strings.Cut(id, "/")
-	return name, number
+// IsID reports whether s has the form "data/0". The number is unique in its model.
+func IsID(s string) bool {
+	name, number, _ := strings.Cut(s, "/")
+	return IsName(name) && names.IsMachine(number)
+}
+
+// NameOf returns the name of an id's store.
+func NameOf(id string) string {
+	name, _, _ := strings.Cut(id, "/")
+	return name
 }
 
 // Tag returns the wire form of an id: "storage-data-0".

@@ -173,7 +173,7 @@ func (u *uniter) runNext(ctx context.Context) (result hook.Result, ran bool, err
 	if err := u.prepareStorage(ctx, r, run); err != nil {
 		u.logger.Errorf("hook %q failed: %v", run.Hook.Name(), err)
 		result.Outcome = hook.Failed
-	} else if path, ok := findHook(u.charmDir(), run.Hook); ok && !run.Skip {
+	} else if path, ok := findHook(u.charmDir(), run.Hook); ok && !run.Skip && !u.neverMade(run.Hook.Storage) {
 		result = u.runHook(ctx, path, run, r)
 	}
 	return result, true, nil
