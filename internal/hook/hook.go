@@ -102,6 +102,9 @@ func (h Hook) Name() string {
 	return string(h.Kind)
 }
 
+// Swaps reports whether the step replaces one charm's files with another's.
+func (h Hook) Swaps() bool { return h.Kind == UpgradeCharm || h.Kind == SwapCharm }
+
 // silent reports whether the step is recorded without telling the charm.
 func (h Hook) silent() bool {
 	return h.Kind == Finish || h.Kind == Reboot ||

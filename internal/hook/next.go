@@ -19,7 +19,7 @@ func Next(p Progress, v View) (Run, bool) {
 		h, owed := owed(p, v)
 		run.Hook, run.Skip = v.current(h), h.silent()
 		return run, owed
-	case v.ForceUpgrade && p.Installed && p.Charm != v.Charm:
+	case p.Swapping, v.ForceUpgrade && p.Installed && p.Charm != v.Charm:
 		run.Hook, run.Skip = Hook{Kind: SwapCharm, Stamp: v.Charm}, true
 		return run, true
 	case v.Resolution == NoRetry:
@@ -51,11 +51,12 @@ func (h Hook) sameEvent(other Hook) bool {
 // Deploys reports whether the unit's files must be those of the view's charm for h.
 // Otherwise they stay as they are: a charm is swapped only for the hook that says so.
 func (v View) Deploys(p Progress, h Hook) bool {
-	if h.Kind == Install || h.Kind == UpgradeCharm || h.Kind == SwapCharm {
+	if h.Kind == Install || h.Swaps() {
 		// One that is passed over leaves the files that it failed with.
 		return h.Stamp == v.Charm
 	}
-	return !p.Installed || p.Charm == v.Charm
+	// An upgrade that was cut short may have left half of each charm.
+	return !p.Installed || p.Charm == v.Charm || p.Queued.Kind == UpgradeCharm
 }
 
 // lapsed reports whether a hook that was cut short may no longer run.

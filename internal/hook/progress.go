@@ -38,6 +38,8 @@ type Progress struct {
 	// Queued was cut short. The charm may have done half its work, so it runs
 	// again even if what it was about has passed.
 	Queued Hook `json:"queued,omitzero"`
+	// Swapping means that a unit in error was cut short as its files were replaced.
+	Swapping bool `json:"swapping,omitempty"`
 
 	// Failures counts the runs of Failed that have failed in a row.
 	Failures int  `json:"failures,omitempty"`
@@ -69,6 +71,7 @@ func (p Progress) After(r Result) Progress {
 			p.Queued = r.Hook
 		}
 	}
+	p.Swapping = p.Failures > 0 && r.Hook.Swaps() && r.Outcome == Interrupted
 	switch r.Outcome {
 	case Done:
 		p = p.Told(r.Hook)

@@ -35,6 +35,11 @@ func (j journal) begin(run hook.Run, contextID string) error {
 	return j.write(os.O_TRUNC, journalEntry{Context: contextID, Result: hook.Result{Run: run, Outcome: hook.Failed}})
 }
 
+// beginSwap records a run as interrupted, before the charm's files are touched for it.
+func (j journal) beginSwap(run hook.Run) error {
+	return j.write(os.O_TRUNC, journalEntry{Result: hook.Result{Run: run, Outcome: hook.Interrupted}})
+}
+
 // amend changes how a run stands while its processes are still there.
 func (j journal) amend(result hook.Result, contextID string) error {
 	return j.write(os.O_APPEND, journalEntry{Context: contextID, Result: result})

@@ -164,6 +164,12 @@ func (u *uniter) runNext(ctx context.Context) (result hook.Result, ran bool, err
 	if allowed, err := u.Link.Begin(ctx, u.unit, run); !allowed {
 		return result, false, err
 	}
+	if run.Hook.Swaps() {
+		// If the agent dies with the files half swapped, its successor must finish the job.
+		if err := journalIn(u.dir).beginSwap(run); err != nil {
+			return result, false, err
+		}
+	}
 	if r.View(u.unit).Deploys(u.progress, run.Hook) {
 		if err := u.deployCharm(ctx, r.ApplicationFor(u.unit).Charm); err != nil {
 			return result, false, err
