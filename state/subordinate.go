@@ -51,7 +51,8 @@ func (r Relation) attaches(principalApp string) (string, bool) {
 // replaced once it has gone.
 func (tx ModelTx) attachSubordinates(name string) {
 	principal, err := tx.Unit(name)
-	if err != nil || principal.Life != Alive || principal.Principal != "" {
+	// A machine that is forced out may lose a subordinate before its principal.
+	if machine, _ := tx.Machine(principal.Machine); err != nil || principal.Life != Alive || principal.Principal != "" || machine.Life != Alive {
 		return
 	}
 	for _, r := range tx.RelationsOf(principal.Application()) {
@@ -66,8 +67,8 @@ func (tx ModelTx) attachSubordinates(name string) {
 
 // detachSubordinates removes the units that a dying relation alone was keeping.
 func (tx ModelTx) detachSubordinates(r Relation) {
-	for _, side := range r.Sides {
-		if !side.Subordinate || !hook.IsContainer(r.Sides) {
+	for i, side := range r.Sides {
+		if other := r.Sides[len(r.Sides)-1-i]; !side.Subordinate || other.Subordinate || !hook.IsContainer(r.Sides) {
 			continue
 		}
 		relations := tx.RelationsOf(side.Application)

@@ -128,3 +128,24 @@ func TestASubordinateTakesNothingOfItsOwn(t *testing.T) {
 		isKind(t, m.Scope.Change(t.Context(), tc.change), tc.kind)
 	}
 }
+
+func TestNoSubordinateIsMadeOnAMachineThatIsBeingForcedOut(t *testing.T) {
+	m := watched(t)
+	m.Change(func(tx tx) error { return tx.DestroyMachine("0", forced) })
+	m.Change(func(tx tx) error { return errOf(tx.AddUnits("db", 1, nil)) })
+	m.Provision()
+	settle(m)
+	equal(t, "subordinates", pairs(m), []string{"agent/1 db/1 1", "agent/2 web/0 2", "agent/3 db/2 3"})
+}
+
+func TestForcingARelationBetweenSubordinatesForcesNoUnit(t *testing.T) {
+	m := watched(t)
+	url := m.AddCharm(subordinate("other"))
+	m.Change(func(tx tx) error { return tx.Deploy(state.Deployment{CharmURL: url}) })
+	between := m.Relate("other:host", "agent")
+	m.Change(func(tx tx) error { return tx.DestroyRelation(1, state.Force{}) })
+	m.Change(func(tx tx) error { return tx.DestroyRelation(between, forced) })
+	if ran := settle(m); !strings.Contains(ran, "agent/2 stop\nagent/2 remove") {
+		t.Errorf("these ran:\n%s", ran)
+	}
+}
