@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -38,6 +39,7 @@ APP is given. It returns once the controller has accepted it; ` + "`reeve wait`"
 	force := cmd.Flags().Bool("force", false, "allow a base that the charm does not list")
 	trust := cmd.Flags().Bool("trust", false, "let its hooks read the model's cloud credential")
 	storageTexts := cmd.Flags().StringArray("storage", nil, "a `store` of each unit, as NAME=[POOL,][COUNT,][SIZE]; may repeat")
+	resourceTexts := resourceFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		placement, err := a.placement(units)
 		if err != nil {
@@ -62,7 +64,7 @@ APP is given. It returns once the controller has accepted it; ` + "`reeve wait`"
 		if err := checkNames(names.IsApplication, anApplication, args[1:]...); err != nil {
 			return err
 		}
-		archive, err := openCharm(args[0])
+		archive, err := openCharm(args[0], "deploy")
 		if err != nil {
 			return err
 		}
@@ -90,20 +92,24 @@ APP is given. It returns once the controller has accepted it; ` + "`reeve wait`"
 		if err := a.checkConstraints(*ref, wanted); err != nil {
 			return err
 		}
-		return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error { return a.deploy(ctx, m, d, archive) })
+		files, err := openResources(*resourceTexts)
+		defer files.close()
+		if err := cmp.Or(err, files.check(archive.meta)); err != nil {
+			return err
+		}
+		return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error { return a.deploy(ctx, m, d, archive, files) })
 	}
 	return cmd
 }
 
-func (a *app) deploy(ctx context.Context, m *model, d params.DeployApplication, archive *charmArchive) (err error) {
+func (a *app) deploy(ctx context.Context, m *model, d params.DeployApplication, archive *charmArchive, files resourceFiles) (err error) {
 	if err := checkRoom(ctx, m, d); err != nil {
 		return err
 	}
-	progress := a.newProgress()
-	progress.Set("Uploading " + archive.meta.Name)
-	d.CharmURL, err = m.api.UploadCharm(ctx, archive, archive.size)
-	progress.Close()
-	if err != nil {
+	if d.CharmURL, err = a.uploadCharm(ctx, m, archive); err != nil {
+		return err
+	}
+	if d.Resources, err = a.uploadPending(ctx, m, d.Application, d.CharmURL, files); err != nil {
 		return err
 	}
 	if err := bulkError(rpc.Call(ctx, m.api, params.Deploy, params.DeployArgs{Applications: []params.DeployApplication{d}})); err != nil {
@@ -115,6 +121,13 @@ func (a *app) deploy(ctx context.Context, m *model, d params.DeployApplication, 
 	}
 	a.infof("Deploying %q from %s, with %s.", d.Application, d.CharmURL, count(d.NumUnits, "unit"))
 	return nil
+}
+
+func (a *app) uploadCharm(ctx context.Context, m *model, archive *charmArchive) (string, error) {
+	progress := a.newProgress()
+	defer progress.Close()
+	progress.Set("Uploading " + archive.meta.Name)
+	return m.api.UploadCharm(ctx, archive, archive.size)
 }
 
 // checkDeployment foresees the refusals that depend on the charm. The
@@ -207,8 +220,8 @@ type charmArchive struct {
 	meta charm.Meta
 }
 
-// openCharm reads the charm that the argument of deploy names.
-func openCharm(path string) (*charmArchive, error) {
+// openCharm reads the charm that an argument names. verb says what it is for.
+func openCharm(path, verb string) (*charmArchive, error) {
 	if err := checkCharmPath(path); err != nil {
 		return nil, err
 	}
@@ -216,7 +229,7 @@ func openCharm(path string) (*charmArchive, error) {
 	if errors.Is(err, os.ErrNotExist) && !exists(path) {
 		return nil, errors.Errorf("there is no charm at %s; give the path of its folder or .charm file", path)
 	} else if err != nil {
-		return nil, errors.Annotatef(err, "cannot deploy %s", path)
+		return nil, errors.Annotatef(err, "cannot %s %s", verb, path)
 	}
 	archive := &charmArchive{File: f}
 	if archive.size, err = f.Seek(0, io.SeekEnd); err == nil {
@@ -224,7 +237,7 @@ func openCharm(path string) (*charmArchive, error) {
 	}
 	if err != nil {
 		f.Close()
-		return nil, errors.Annotatef(err, "cannot deploy %s", path)
+		return nil, errors.Annotatef(err, "cannot %s %s", verb, path)
 	}
 	return archive, nil
 }

@@ -2,10 +2,13 @@ package api
 
 import (
 	"context"
+	"crypto/sha512"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 
@@ -20,20 +23,36 @@ import (
 
 // UploadCharm stores a charm archive in the model and returns its URL.
 func (c *Client) UploadCharm(ctx context.Context, archive io.ReaderAt, size int64) (string, error) {
+	var result params.CharmUpload
+	err := c.upload(ctx, http.MethodPost, "charms", http.Header{"Content-Type": {"application/zip"}}, io.NewSectionReader(archive, 0, size), &result)
+	return result.CharmURL, err
+}
+
+// UploadResource attaches a file to an application or, given a pending id, stores
+// it for a deployment or a refresh.
+func (c *Client) UploadResource(ctx context.Context, application, name, pendingID string, file *io.SectionReader) error {
+	sum := sha512.New384()
+	if _, err := io.Copy(sum, io.NewSectionReader(file, 0, file.Size())); err != nil {
+		return err
+	}
+	route := "applications/" + application + "/resources/" + url.PathEscape(name) + "?" + url.Values{"pendingid": {pendingID}}.Encode()
+	header := http.Header{"Content-Type": {"application/octet-stream"}, "Content-Sha384": {hex.EncodeToString(sum.Sum(nil))}}
+	return c.upload(ctx, http.MethodPut, route, header, file, new(params.None))
+}
+
+func (c *Client) upload(ctx context.Context, method, route string, header http.Header, body *io.SectionReader, result any) error {
 	tlsConfig, err := pki.ClientTLS(c.info.CACert)
 	if err != nil {
-		return "", err
+		return err
 	}
 	client := http.Client{Transport: &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true}}
-	var result params.CharmUpload
-	err = c.persist(ctx, func(conn *Conn) error {
-		target := "https://" + conn.address + c.info.path("charms")
-		req, err := http.NewRequestWithContext(ctx, http.MethodPost, target, io.NewSectionReader(archive, 0, size))
+	maps.Copy(header, c.info.header())
+	return c.persist(ctx, func(conn *Conn) error {
+		req, err := http.NewRequestWithContext(ctx, method, "https://"+conn.address+c.info.path(route), io.NewSectionReader(body, 0, body.Size()))
 		if err != nil {
 			return err
 		}
-		req.ContentLength, req.Header = size, c.info.header()
-		req.Header.Set("Content-Type", "application/zip")
+		req.ContentLength, req.Header = body.Size(), header
 		response, err := client.Do(req)
 		if err != nil {
 			return fmt.Errorf("%w: %w", rpc.ErrClosed, fault.Root(err))
@@ -42,9 +61,8 @@ func (c *Client) UploadCharm(ctx context.Context, archive io.ReaderAt, size int6
 		if response.StatusCode != http.StatusOK {
 			return httpError(response)
 		}
-		return json.NewDecoder(response.Body).Decode(&result)
+		return json.NewDecoder(response.Body).Decode(result)
 	})
-	return result.CharmURL, err
 }
 
 // StreamLog passes the model's log records to emit, until the controller ends

@@ -1,0 +1,91 @@
+package apiserver
+
+import (
+	"cmp"
+	"encoding/hex"
+	"maps"
+	"slices"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/state"
+)
+
+// addPendingResources stores nothing: an id counts from when a file is uploaded under it.
+func (c *call) addPendingResources(args params.PendingResourcesArgs) (params.PendingResources, error) {
+	result := params.PendingResources{IDs: []string{}}
+	_, errTag := names.Application.Parse(args.Tag)
+	charm, err := c.model.Snapshot().Charm(args.CharmURL)
+	if err := cmp.Or(errTag, err); err != nil {
+		return result, err
+	}
+	for _, r := range args.Resources {
+		if err := cmp.Or(charm.Meta.CheckResource(r.Name), refuse("a store's resources", r.Origin != params.UploadOrigin)); err != nil {
+			return result, err
+		}
+		result.IDs = append(result.IDs, newUploadID())
+	}
+	return result, nil
+}
+
+func (c *call) listResources(args params.Entities) (params.Results[params.ApplicationResources], error) {
+	model, results := c.model.Snapshot(), make([]params.ApplicationResources, len(args.Entities))
+	for i, e := range args.Entities {
+		name, errTag := names.Application.Parse(e.Tag)
+		app, err := model.Application(name)
+		if err := cmp.Or(errTag, err); err != nil {
+			results[i].Error = params.NewError(err)
+			continue
+		}
+		results[i] = params.ApplicationResources{Resources: resourcesOf(model, app), Store: []params.CharmResource{}, Units: []params.UnitResources{}}
+		for _, unit := range model.UnitsOf(name) {
+			given := slices.DeleteFunc(resourcesOf(model, model.ApplicationFor(unit)), func(r params.Resource) bool { return r.Timestamp.IsZero() })
+			results[i].Units = append(results[i].Units, params.UnitResources{Tag: names.Unit.Tag(unit.Name), Resources: given, Progress: map[string]int64{}})
+		}
+	}
+	return params.Results[params.ApplicationResources]{Results: results}, nil
+}
+
+func resourcesOf(model state.Model, app state.Application) []params.Resource {
+	resources, declared := []params.Resource{}, model.CharmOf(app).Meta.Resources
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		d := declared[name]
+		f, _ := model.FileOf(app, name)
+		sum, _ := hex.DecodeString(f.SHA384)
+		resources = append(resources, params.Resource{
+			CharmResource: params.CharmResource{
+				Name: name, Type: d.Type, Path: d.Filename, Description: d.Description, Origin: params.UploadOrigin, Fingerprint: sum, Size: f.Size,
+			},
+			ID: app.Name + "/" + name, Application: app.Name, Username: f.User, Timestamp: f.Since,
+		})
+	}
+	return resources
+}
+
+func (c *call) findResource(args params.UnitResourceArgs) (params.UnitResource, error) {
+	model := c.model.Snapshot()
+	unit, _ := model.Unit(args.Unit)
+	app := model.ApplicationFor(unit)
+	meta := model.CharmOf(app).Meta
+	f, given := model.FileOf(app, args.Name)
+	if err := meta.CheckResource(args.Name); err != nil {
+		return params.UnitResource{}, err
+	} else if !given {
+		return params.UnitResource{}, fault.New(errors.NotFound, "resource \"%s/%s\" not found; give it with `reeve attach-resource %[1]s %[2]s=FILE`", app.Name, args.Name)
+	}
+	return params.UnitResource{ID: f.ID, Filename: meta.Resources[args.Name].Filename, SHA384: f.SHA384, Size: f.Size}, nil
+}
+
+func (c *call) readResource(args params.UnitResourceArgs) (params.Chunk, error) {
+	model := c.model.Snapshot()
+	unit, _ := model.Unit(args.Unit)
+	f, given := model.FileOf(model.ApplicationFor(unit), args.Name)
+	if !given || f.ID != args.ID {
+		return params.Chunk{}, fault.New(errors.NotFound, "resource %.100q has been replaced", args.Name)
+	}
+	data, err := c.model.Blobs.Chunk(c.ctx, f.Blob, args.Chunk)
+	return params.Chunk{Data: data}, err
+}

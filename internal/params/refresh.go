@@ -1,0 +1,149 @@
+package params
+
+import "time"
+
+// The calls about refreshes and resources, on a user's connection to a model.
+var (
+	SetCharm            = Method[SetCharmArgs, None]{"Application", 20, "SetCharm"}
+	GetCharmOrigin      = Method[GetApplicationArgs, CharmOriginResult]{"Application", 20, "GetCharmURLOrigin"}
+	AddPendingResources = Method[PendingResourcesArgs, PendingResources]{"Resources", 3, "AddPendingResources"}
+	ListResources       = Method[Entities, Results[ApplicationResources]]{"Resources", 3, "ListResources"}
+
+	// Refresh is SetCharm that can roll, and that says what it dropped.
+	Refresh       = Method[RefreshArgs, Refreshed]{"ReeveModel", 1, "Refresh"}
+	ResumeRefresh = Method[RolloutArgs, Refreshed]{"ReeveModel", 1, "ResumeRefresh"}
+	RollBack      = Method[RolloutArgs, Refreshed]{"ReeveModel", 1, "RollBack"}
+)
+
+// An agent's calls about resources.
+var (
+	FindResource = Method[UnitResourceArgs, UnitResource]{"Agent", 1, "FindResource"}
+	// ReadResource says "not found" if the resource has been replaced since it was found.
+	ReadResource = Method[UnitResourceArgs, Chunk]{"Agent", 1, "ReadResource"}
+)
+
+// SetCharmArgs gives an application an uploaded charm.
+type SetCharmArgs struct {
+	Application string       `json:"application"`
+	CharmURL    string       `json:"charm-url"`
+	CharmOrigin *CharmOrigin `json:"charm-origin,omitempty"`
+	// These two are as in a deployment.
+	Config     map[string]string `json:"config-settings,omitempty"`
+	ConfigYAML string            `json:"config-settings-yaml,omitempty"`
+	// Force and ForceBase both allow a base that the charm does not list.
+	Force      bool `json:"force"`
+	ForceBase  bool `json:"force-base"`
+	ForceUnits bool `json:"force-units"`
+	// Resources gives the ids of pending uploads, by name.
+	Resources map[string]string             `json:"resource-ids,omitempty"`
+	Storage   map[string]StorageConstraints `json:"storage-constraints,omitempty"`
+	// EndpointBindings is read only to be refused.
+	EndpointBindings map[string]string `json:"endpoint-bindings,omitempty"`
+}
+
+// StorageConstraints is a StorageDirective as SetCharm spells it.
+type StorageConstraints struct {
+	Pool  string `json:"pool,omitempty"`
+	Count uint64 `json:"count,omitempty"`
+	Size  uint64 `json:"size,omitempty"`
+}
+
+// RefreshArgs asks for a refresh, which is a rolling one if it has a batch size.
+type RefreshArgs struct {
+	SetCharmArgs
+	BatchSize int `json:"batch-size,omitempty"`
+}
+
+// RolloutArgs names an application's rollout. In resuming, it may give a new batch size.
+type RolloutArgs struct {
+	Application string `json:"application"`
+	BatchSize   int    `json:"batch-size,omitempty"`
+}
+
+// Refreshed gives the charm that an application's units are bound for.
+type Refreshed struct {
+	CharmURL string `json:"charm-url"`
+	// Dropped names the options whose values that charm has no place for.
+	Dropped []string `json:"dropped,omitempty"`
+}
+
+// CharmOriginResult says which charm an application has.
+type CharmOriginResult struct {
+	URL    string `json:"url"`
+	Origin struct {
+		CharmOrigin
+		Type     string `json:"type"`
+		ID       string `json:"id"`
+		Revision int    `json:"revision"`
+	} `json:"charm-origin"`
+}
+
+// CharmResource describes a resource. Fingerprint is the SHA-384 of its file.
+type CharmResource struct {
+	Name        string `json:"name"`
+	Type        string `json:"type"`
+	Path        string `json:"path"`
+	Description string `json:"description,omitempty"`
+	Origin      string `json:"origin"`
+	Revision    int    `json:"revision"`
+	Fingerprint []byte `json:"fingerprint"`
+	Size        int64  `json:"size"`
+}
+
+// UploadOrigin is the only origin that a resource can have.
+const UploadOrigin = "upload"
+
+// PendingResourcesArgs announces uploads for an application, which need not exist yet.
+type PendingResourcesArgs struct {
+	Tag       string          `json:"tag"`
+	CharmURL  string          `json:"url"`
+	Resources []CharmResource `json:"resources"`
+}
+
+// PendingResources gives the id under which to upload each, in request order.
+type PendingResources struct {
+	IDs []string `json:"pending-ids"`
+}
+
+// Resource is one of an application's. It has no timestamp until it is given a file.
+type Resource struct {
+	CharmResource
+	ID          string    `json:"id"`
+	PendingID   string    `json:"pending-id"`
+	Application string    `json:"application"`
+	Username    string    `json:"username"`
+	Timestamp   time.Time `json:"timestamp"`
+}
+
+// ApplicationResources lists all that an application's charm declares.
+type ApplicationResources struct {
+	Resources []Resource `json:"resources"`
+	// Store is always empty.
+	Store []CharmResource `json:"charm-store-resources"`
+	Units []UnitResources `json:"unit-resources"`
+	Error *Error          `json:"error,omitempty"`
+}
+
+// UnitResources lists those that resource-get would give a unit.
+type UnitResources struct {
+	Tag       string     `json:"tag"`
+	Resources []Resource `json:"resources"`
+	// Progress is always empty.
+	Progress map[string]int64 `json:"download-progress"`
+}
+
+// UnitResourceArgs names one of a unit's resources and, to read it, its id and a chunk.
+type UnitResourceArgs struct {
+	UnitRef
+	Name  string `json:"name"`
+	ID    string `json:"id,omitempty"`
+	Chunk int    `json:"chunk,omitempty"`
+}
+
+// UnitResource is the file that a unit is to have.
+type UnitResource struct {
+	ID       string `json:"id"`
+	Filename string `json:"filename"`
+	SHA384   string `json:"sha384"`
+	Size     int64  `json:"size"`
+}
