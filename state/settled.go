@@ -127,7 +127,7 @@ func (m Model) unitBusy(unit Unit, goal Goal, agents Agents) Busy {
 	} else if h, ok := m.running(unit, agents); ok {
 		b.Reason = "running " + h.Name() + " hook"
 	} else if run, ok := hook.Next(p, m.view(unit)); ok {
-		b.Reason = describeOwed(run)
+		b.Reason = describeOwed(run) + m.behindTask(unit)
 	} else if task := m.taskBusy(unit.Name); task != "" {
 		b.Reason = task
 	} else if m.s.has(subordinatesOf(unit.Name)) && unit.Life != Alive {

@@ -10,6 +10,7 @@ import (
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/sshkey"
+	"github.com/reeve-project/reeve/internal/storage"
 )
 
 type key struct {
@@ -30,6 +31,8 @@ var keys = [...]key{
 	{name: "default-base", kind: base},
 	{name: "leadership-grace", kind: duration, def: "10s", agents: true},
 	{name: "logging-config", kind: logging, agents: true},
+	{name: "max-action-results-age", kind: duration, def: "336h"},
+	{name: "max-action-results-size", kind: size, def: "5G"},
 	{name: "mode", def: "requires-prompts"},
 	{name: "num-provision-workers", kind: count, def: "16"},
 	{name: HarvestModeKey, kind: harvestMode, def: string(harvest.ModeDestroyed)},
@@ -79,8 +82,6 @@ var keys = [...]key{
 	{name: "ignore-machine-addresses", kind: boolean, def: "false", inert: true},
 	{name: "image-metadata-url", inert: true},
 	{name: "image-stream", def: "released", inert: true},
-	{name: "max-action-results-age", def: "336h", inert: true},
-	{name: "max-action-results-size", def: "5G", inert: true},
 	{name: "max-status-history-age", def: "336h", inert: true},
 	{name: "max-status-history-size", def: "5G", inert: true},
 	{name: "num-container-provision-workers", kind: count, def: "4", inert: true},
@@ -105,6 +106,7 @@ const (
 	boolean
 	count
 	duration
+	size
 	base
 	logging
 	harvestMode
@@ -138,6 +140,10 @@ func (k kind) parse(value string) (string, error) {
 	case duration:
 		_, err := ParseDuration(value)
 		return value, err
+	case size:
+		if mib, err := storage.ParseSize(value); err != nil || mib == 0 {
+			return "", errors.New("use a size from 1M to 1P, such as 512M or 5G")
+		}
 	case base:
 		if value != "" {
 			b, err := charm.ParseBase(value)

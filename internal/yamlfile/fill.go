@@ -79,6 +79,10 @@ func fillScalar(out reflect.Value, n *yaml.Node, what string) error {
 		// The yaml package would drop the first word of "!secret phrase".
 		return errorAt(n.Line, `%s starts with "!", which YAML reserves; put it in quotes`, what)
 	}
+	if out.Kind() == reflect.Interface && n.ShortTag() == "!!timestamp" {
+		out.Set(reflect.ValueOf(n.Value)) // JSON has no dates, and would rewrite one.
+		return nil
+	}
 	var f float64
 	if (out.CanInt() || out.CanUint()) && n.Decode(&f) == nil && f != math.Trunc(f) {
 		return mismatch(out, n, what)

@@ -22,7 +22,7 @@ const MaxSize = 4 << 20
 // It follows the rules of yaml.Unmarshal: keys without a field are ignored,
 // and an empty document leaves out as it was. It is stricter in that it refuses
 // a second document and a fraction given for an integer. Maps read into an
-// interface are always map[string]any.
+// interface are always map[string]any, and dates stay text.
 //
 // A fault in data satisfies errors.Is(err, errors.NotValid). The message leaves
 // the file's name to the caller, and quotes keys but no values, which may be

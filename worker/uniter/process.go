@@ -1,7 +1,6 @@
 package uniter
 
 import (
-	"bufio"
 	"context"
 	"io"
 	"os"
@@ -27,13 +26,16 @@ const (
 	// drainGrace is how long output is still awaited after a hook has ended. Only
 	// a daemon that it left behind keeps the pipes open that long.
 	drainGrace = 100 * time.Millisecond
-	// maxLine is where a line of a hook's output is broken.
-	maxLine = 16 << 10
 )
 
 // findHook returns the file to run for a hook, if the charm has one.
 func findHook(charmDir string, h hook.Hook) (string, bool) {
-	for _, name := range []string{"dispatch", "hooks/" + h.Name()} {
+	return findEntry(charmDir, "hooks/"+h.Name())
+}
+
+// findEntry does the same for the dispatch path of a hook or an action.
+func findEntry(charmDir, dispatchPath string) (string, bool) {
+	for _, name := range []string{"dispatch", dispatchPath} {
 		// A dangling link is a hook that fails, not one that is missing.
 		path := filepath.Join(charmDir, name)
 		if _, err := os.Lstat(path); !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
@@ -46,16 +48,45 @@ func findHook(charmDir string, h hook.Hook) (string, bool) {
 // runProcess runs a hook's file to its end, logging its output. The error says
 // why the outcome is not Done.
 func runProcess(ctx context.Context, path, dir string, env []string, logger loggo.Logger) (hook.Outcome, error) {
+	stdout, stderr := newLineLog(logger, loggo.DEBUG), newLineLog(logger, loggo.WARNING)
+	state, err := process{[]string{path}, dir, env, stdout, stderr}.run(ctx)
+	stdout.flush()
+	stderr.flush()
+	outcome, err := judge(ctx, state, err)
+	if outcome == hook.Interrupted && state != nil {
+		// The hook will run again, and must not meet what is left of this run.
+		killGroup(state)
+	}
+	return outcome, err
+}
+
+// process is a hook's or a task's.
+type process struct {
+	args           []string
+	dir            string
+	env            []string
+	stdout, stderr io.Writer
+}
+
+// errNoPipe is the agent's own trouble, for which no hook is to blame.
+const errNoPipe = errors.ConstError("cannot make a pipe")
+
+// run waits for the process, which is ended if ctx is, and for its output. The
+// state is nil if it never started.
+func (p process) run(ctx context.Context) (*os.ProcessState, error) {
 	var readers sync.WaitGroup
 	defer readers.Wait()
 	var pipes [2]*os.File
-	for i, level := range []loggo.Level{loggo.DEBUG, loggo.WARNING} {
+	for i, sink := range []io.Writer{p.stdout, p.stderr} {
 		r, w, err := os.Pipe()
 		if err != nil {
-			return hook.Interrupted, err
+			return nil, errors.WithType(err, errNoPipe)
 		}
 		pipes[i] = w
-		readers.Go(func() { logLines(r, logger, level) })
+		readers.Go(func() {
+			defer r.Close()
+			_, _ = io.Copy(sink, &output{pipe: r}) // Trouble only ends the output.
+		})
 		defer func() {
 			w.Close()
 			_ = r.SetReadDeadline(time.Now().Add(drainGrace)) // It may be closed already.
@@ -67,8 +98,8 @@ func runProcess(ctx context.Context, path, dir string, env []string, logger logg
 	// A file that was just unpacked is "busy" while a fork elsewhere in the
 	// agent still holds the descriptor that wrote it.
 	for try := 0; try == 0 || errors.Is(err, syscall.ETXTBSY) && try < 100 && worker.Sleep(ctx, 10*time.Millisecond) == nil; try++ {
-		cmd = exec.CommandContext(ctx, path)
-		cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, env, pipes[0], pipes[1]
+		cmd = exec.CommandContext(ctx, p.args[0], p.args[1:]...)
+		cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.dir, p.env, pipes[0], pipes[1]
 		cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, stopGrace
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 		err = cmd.Start()
@@ -76,12 +107,11 @@ func runProcess(ctx context.Context, path, dir string, env []string, logger logg
 	if err == nil {
 		err = cmd.Wait()
 	}
-	outcome, err := judge(ctx, cmd.ProcessState, err)
-	if outcome == hook.Interrupted && cmd.Process != nil {
-		// The hook will run again, and must not meet what is left of this run.
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // The group may be empty.
-	}
-	return outcome, err
+	return cmd.ProcessState, err
+}
+
+func killGroup(leader *os.ProcessState) {
+	_ = syscall.Kill(-leader.Pid(), syscall.SIGKILL) // The group may be empty.
 }
 
 // judge says how a process ended. state is nil if it never started.
@@ -91,6 +121,8 @@ func judge(ctx context.Context, state *os.ProcessState, err error) (hook.Outcome
 		return hook.Done, nil
 	case ctx.Err() != nil:
 		return hook.Interrupted, errors.New("the agent is stopping it")
+	case errors.Is(err, errNoPipe):
+		return hook.Interrupted, err
 	case state == nil:
 		return hook.Failed, errors.Annotate(err, "cannot start it; check its #! line and its execute bit")
 	}
@@ -122,19 +154,7 @@ func (o *output) Read(p []byte) (int, error) {
 	return o.rest.Read(p)
 }
 
-func logLines(pipe *os.File, logger loggo.Logger, level loggo.Level) {
-	defer pipe.Close()
-	lines := bufio.NewReaderSize(&output{pipe: pipe}, maxLine)
-	for {
-		line, _, err := lines.ReadLine()
-		if err != nil {
-			return
-		}
-		logger.Logf(level, "%s", line)
-	}
-}
-
-// killStrays ends the processes of a hook that outlived its agent, so that they
+// killStrays ends the processes of a hook or task that outlived its agent, so that they
 // cannot overlap with the next. They are known by their environment, which
 // unlike a process id cannot have been reused.
 func killStrays(contextID string) {
