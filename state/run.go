@@ -25,7 +25,7 @@ func (m Model) view(unit Unit) hook.View {
 func (m Model) bareUnit(unit Unit) replica.Unit {
 	return replica.Unit{
 		Dying: unit.Life != Alive, Resolution: unit.Resolution, Storage: m.storesOf(unit), SecretHooks: m.secretHooks(unit),
-		Principal: unit.Principal, HasSubordinates: m.s.has(subordinatesOf(unit.Name)),
+		Principal: unit.Principal, HasSubordinates: m.s.has(subordinatesOf(unit.Name)), Withheld: m.withheld(unit),
 	}
 }
 

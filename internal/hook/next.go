@@ -22,6 +22,9 @@ func Next(p Progress, v View) (Run, bool) {
 	case p.Swapping, v.ForceUpgrade && p.Installed && p.Charm != v.Charm:
 		run.Hook, run.Skip = Hook{Kind: SwapCharm, Stamp: v.Charm}, true
 		return run, true
+	case v.Resolution == Upgrade:
+		run.Hook, run.Resolved = v.current(Hook{Kind: UpgradeCharm}), true
+		return run, true
 	case v.Resolution == NoRetry:
 		// Recorded as it was, so that what has changed since still gets a hook.
 		run.Hook, run.Skip, run.Resolved = p.Failed, true, true

@@ -28,6 +28,8 @@ type View struct {
 	// unit that is in error take it.
 	Charm        string
 	ForceUpgrade bool
+	// Withheld lists the relations whose endpoints the unit's charm lacks.
+	Withheld []int
 	// Storage lists, in order, the ids that the unit should have attached.
 	Storage []string
 	// SecretHooks lists those that are owed. Committing one takes it off the list.
@@ -94,7 +96,7 @@ func Enters(sides []Side, app, principal string) bool {
 // include the remote application's and those of its units; any others are ignored.
 func (v *View) AddRelation(id int, sides []Side, dying bool, bags iter.Seq[Bag]) {
 	app := names.ApplicationOf(v.Unit)
-	if !Enters(sides, app, v.Principal) {
+	if !Enters(sides, app, v.Principal) || slices.Contains(v.Withheld, id) {
 		return
 	}
 	r, _ := RelationOf(app, id, sides)

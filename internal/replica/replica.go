@@ -60,6 +60,7 @@ type Unit struct {
 	// Held, if set, stands for its application while a rolling refresh holds it back.
 	Held *Application `json:"held,omitempty"`
 	// These are as in hook.View.
+	Withheld        []int       `json:"withheld,omitempty"`
 	SecretHooks     []hook.Hook `json:"secret-hooks,omitempty"`
 	Principal       string      `json:"principal,omitempty"`
 	HasSubordinates bool        `json:"has-subordinates,omitempty"`
@@ -182,7 +183,7 @@ func (u Unit) View(name string, machine Machine, app Application, leadership Lea
 		Unit: name, Dying: u.Dying, Resolution: u.Resolution, Boot: machine.Boot,
 		Config: app.ConfigHash + "@" + machine.Address, Charm: app.CharmStamp, ForceUpgrade: app.ForceUpgrade,
 		Term: leadership.TermOf(name), LeaderSettings: leadership.SettingsVersion,
-		Principal: u.Principal, HasSubordinates: u.HasSubordinates,
+		Principal: u.Principal, HasSubordinates: u.HasSubordinates, Withheld: u.Withheld,
 	}
 	for _, subnet := range machine.ModelConfig.EgressSubnets() {
 		v.Config += "," + subnet
