@@ -29,12 +29,15 @@ func (tx ModelTx) ConfigureApplication(name string, set map[string]string, unset
 	if !maps.Equal(before, app.Config) {
 		tx.t.put(app)
 	}
-	return nil
+	return tx.configureEarlier(name, set, unset, nil)
 }
 
 // SetTrust grants or withdraws an application's access to the model's credential.
 func (tx ModelTx) SetTrust(name string, trust bool) error {
 	app, err := tx.Application(name)
+	if err == nil {
+		err = tx.configureEarlier(name, nil, nil, &trust)
+	}
 	if err != nil || app.Trust == trust {
 		return err
 	}
