@@ -75,8 +75,8 @@ func (f facade) checkReply(t *testing.T, path string, value any, s *schema) {
 		}
 	case map[string]any:
 		for _, name := range s.Required {
-			// The schema also lists a host's embedded Go struct, whose fields are sent inline.
-			if _, ok := value[name]; !ok && name != "Address" {
+			// The schema also lists embedded Go structs, whose fields are sent inline.
+			if _, ok := value[name]; !ok && !slices.Contains([]string{"Address", "CharmResource", "Entity", "ErrorResult"}, name) {
 				t.Errorf("%s lacks %q", path, name)
 			}
 		}
