@@ -31,6 +31,7 @@ func (c *call) hello(args params.HelloArgs) (params.None, error) {
 	if c.session.agent == nil {
 		c.session.agent = &presence.Agent{Caller: c.conn, Drop: c.drop}
 		c.model.Agents.Connect(c.id.machine, c.session.agent, args.Running)
+		c.model.Trail.Heard(c.id.machine, args.Running)
 	}
 	return params.None{}, nil
 }
@@ -102,6 +103,7 @@ func (c *call) beginRun(args params.BeginRunArgs) (params.Verdict, error) {
 		c.agent.Withdraw(args.Unit)
 		return params.Verdict{Refusal: err.Error()}, nil
 	}
+	c.model.Trail.Heard(c.id.machine, map[string]hook.Run{args.Unit: args.Run})
 	return params.Verdict{}, nil
 }
 

@@ -16,6 +16,7 @@ func showMethods() []method {
 		rpcMethod(params.GetModelInfo, superuser, onController, (*call).modelInfo),
 		rpcMethod(params.GetUnitsInfo, modelReader, onModel, (*call).unitsInfo),
 		rpcMethod(params.GetApplicationsInfo, modelReader, onModel, (*call).applicationsInfo),
+		rpcMethod(params.GetStatusHistory, modelReader, onModel, (*call).statusHistory),
 	}
 }
 

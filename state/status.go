@@ -25,6 +25,8 @@ type Status struct {
 	Since   time.Time `json:"since"`
 }
 
+func (s Status) same(other Status) bool { return s.Value == other.Value && s.Message == other.Message }
+
 // statusRecord is what a charm has said of a unit or an application.
 type statusRecord struct {
 	Entity string `json:"entity"`
@@ -67,7 +69,7 @@ func (tx ModelTx) SetStatus(unit string, term int64, value, message string) erro
 		}
 		s.Entity = names.ApplicationOf(unit)
 	}
-	if old, _ := get[statusRecord](tx.s, s.key()); old.Value != s.Value || old.Message != s.Message {
+	if old, _ := get[statusRecord](tx.s, s.key()); !old.same(s.Status) {
 		tx.t.put(s)
 	}
 	return nil
@@ -84,6 +86,16 @@ func clip(text string, size int) string {
 func (m Model) running(unit Unit, agents Agents) (hook.Hook, bool) {
 	run := agents.LastRun(unit.Machine, unit.Name)
 	return run.Hook, run.Seq > m.Progress(unit.Name).Seq
+}
+
+// runningTask returns the oldest that a unit has started and not yet finished.
+func (m Model) runningTask(unit string) (Task, bool) {
+	for t := range scan[Task](m.s, tasksOf(unit), "") {
+		if !t.Started.IsZero() {
+			return t, true
+		}
+	}
+	return Task{}, false
 }
 
 // CharmStatus returns a unit's status as its own charm sees it.
@@ -124,14 +136,20 @@ func (m Model) WorkloadStatus(unit Unit, agents Agents) Status {
 // no hook, so there is no false calm between two of them.
 func (m Model) AgentStatus(unit Unit, agents Agents) Status {
 	p := m.progress(unit.Name)
-	if machine, _ := m.Machine(unit.Machine); machine.Boot == "" {
+	switch machine, _ := m.Machine(unit.Machine); machine.Boot {
+	case "":
 		return Status{Value: "allocating", Since: p.Since}
+	case p.Reboot:
+		return Status{Value: "rebooting", Since: p.Since}
 	}
 	if !agents.Connected(unit.Machine) {
 		return Status{"lost", "agent is not communicating with the server", p.Since}
 	}
 	if h, ok := m.running(unit, agents); ok && h.Kind != hook.UpdateStatus {
 		return Status{"executing", "running " + h.Name() + " hook", p.Since}
+	}
+	if t, ok := m.runningTask(unit.Name); ok {
+		return Status{"executing", "running action " + t.Name, t.Started}
 	}
 	if run, ok := hook.Next(p.Progress, m.view(unit)); ok {
 		return Status{"executing", describeOwed(run), p.Since}
