@@ -55,7 +55,7 @@ func newFixture(t *testing.T) *fixture {
 	statetest.Check(t, err)
 	f.config = Config{
 		Controller: daemonconf.Controller{
-			UUID: seed.UUID, Address: "127.0.0.1", CA: ca, Seed: daemonconf.Seed{AdminPasswordHash: seed.AdminPasswordHash},
+			UUID: seed.UUID, Address: "127.0.0.1", CA: ca, SealKey: "KEY", Seed: daemonconf.Seed{AdminPasswordHash: seed.AdminPasswordHash},
 			Cloud: cloud.Site{Name: "local", Type: "local", Region: "here"},
 		},
 		Agent: func(_, _, nonce string) (userdata.Agent, error) {

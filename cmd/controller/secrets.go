@@ -6,8 +6,9 @@ import (
 	"github.com/juju/loggo"
 	"github.com/reeve-project/reeve/apiserver"
 	"github.com/reeve-project/reeve/worker"
+	"github.com/reeve-project/reeve/worker/secrettimer"
 )
 
-func startSecretTimer(ctx context.Context, model apiserver.Model, logger loggo.Logger) (worker.Worker, error) {
-	return worker.Go(func(ctx context.Context, _ *worker.Group) error { <-ctx.Done(); return nil }), nil
+func startSecretTimer(_ context.Context, model apiserver.Model, _ loggo.Logger) (worker.Worker, error) {
+	return secrettimer.Start(model.ModelScope), nil
 }

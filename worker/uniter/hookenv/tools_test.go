@@ -163,7 +163,7 @@ func TestTools(t *testing.T) {
 			{`unit-get --help | head -1`, "Usage: unit-get [options] private-address|public-address"},
 			{`unit-get private-address; unit-get --format=json public-address`, "127.0.0.9\n\"127.0.0.9\""},
 			{`unit-get x`, "ERROR unknown setting \"x\"; use private-address or public-address\nexit 2"},
-			{`secret-ids`, "ERROR the hook tool secret-ids is not supported\nexit 1"},
+			{`add-metric`, "ERROR the hook tool add-metric is not supported\nexit 1"},
 			{`is-leader; is-leader --format=json`, "False\nfalse"},
 			{`is-leader x`, "ERROR wrong number of arguments; use is-leader\nexit 2"},
 			{`leader-get; leader-get token; leader-get - --format=json; leader-get x`, "token: t\nt\n{\"token\":\"t\"}"},
