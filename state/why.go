@@ -112,19 +112,34 @@ func (i inquiry) units(units []Unit) []Why {
 }
 
 func (i inquiry) unit(unit Unit) Why {
-	b := i.unitBusy(unit, Goal{}, i.agents)
-	if _, running := i.running(unit, i.agents); running && b.Remedy == "" && i.agents.Connected(unit.Machine) {
+	b, running := i.hookBusy(unit)
+	machine, _ := i.Machine(unit.Machine)
+	causes := []Why{{Busy: i.machineBusy(machine, i.agents)}}
+	if _, owed := hook.Next(i.Progress(unit.Name), i.view(unit)); owed && !running {
+		// One hook runs at a time on a machine.
+		for _, neighbour := range i.UnitsOn(machine.ID) {
+			if _, running := i.running(neighbour, i.agents); running {
+				ahead, _ := i.hookBusy(neighbour)
+				causes = append(causes, Why{Busy: ahead})
+			}
+		}
+	}
+	if unit.Life != Alive {
+		causes = append(causes, i.units(i.SubordinatesOf(unit.Name))...)
+	}
+	return because(b, "waiting for machine "+machine.ID, causes...)
+}
+
+// hookBusy is unitBusy, with the way past a hook that is running, if one is.
+func (i inquiry) hookBusy(unit Unit) (b Busy, running bool) {
+	b = i.unitBusy(unit, Goal{}, i.agents)
+	if _, running = i.running(unit, i.agents); running && b.Remedy == "" && i.agents.Connected(unit.Machine) {
 		// Only whoever asks why is told this: most hooks do end.
 		if command := i.forcePast(unit); command != "" {
 			b.Remedy = "if it never ends, run " + command
 		}
 	}
-	machine, _ := i.Machine(unit.Machine)
-	causes := []Why{{Busy: i.machineBusy(machine, i.agents)}}
-	if unit.Life != Alive {
-		causes = append(causes, i.units(i.SubordinatesOf(unit.Name))...)
-	}
-	return because(b, "waiting for machine "+machine.ID, causes...)
+	return b, running
 }
 
 func (i inquiry) machine(machine Machine) Why {

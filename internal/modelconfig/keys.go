@@ -29,6 +29,7 @@ const noProxy = "127.0.0.1,localhost,::1"
 var keys = [...]key{
 	{name: "automatically-retry-hooks", kind: boolean, def: "true", agents: true},
 	{name: "default-base", kind: base},
+	{name: "egress-subnets", kind: cidrs, agents: true},
 	{name: "leadership-grace", kind: duration, def: "10s", agents: true},
 	{name: "logging-config", kind: logging, agents: true},
 	{name: "max-action-results-age", kind: duration, def: "336h"},
@@ -78,7 +79,6 @@ var keys = [...]key{
 	{name: "agent-metadata-url", inert: true},
 	{name: "agent-stream", def: "released", inert: true},
 	{name: "disable-network-management", kind: boolean, def: "false", inert: true},
-	{name: "egress-subnets", inert: true},
 	{name: "ignore-machine-addresses", kind: boolean, def: "false", inert: true},
 	{name: "image-metadata-url", inert: true},
 	{name: "image-stream", def: "released", inert: true},

@@ -2,12 +2,15 @@ package uniter
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/durable"
 	"github.com/reeve-project/reeve/internal/hook"
 )
 
@@ -16,8 +19,14 @@ import (
 // controller has not stored.
 type journal string
 
-// journalFormat is the version of a line.
-const journalFormat = 1
+const (
+	// journalFormat is the version of a line.
+	journalFormat = 1
+	// syncDelay spares a quick run two syncs, which would cost more than its commit.
+	// A crash of the agent loses no line. A power cut may lose one this young, and
+	// the hook then runs again.
+	syncDelay = 20 * time.Millisecond
+)
 
 // journalEntry is one line.
 type journalEntry struct {
@@ -32,37 +41,51 @@ func journalIn(unitDir string) journal { return journal(filepath.Join(unitDir, "
 // begin records a run as failed, which is how it stands if the agent dies
 // before end: the charm may have done half its work.
 func (j journal) begin(run hook.Run, contextID string) error {
-	return j.write(os.O_TRUNC, journalEntry{Context: contextID, Result: hook.Result{Run: run, Outcome: hook.Failed}})
+	if !run.Hook.Swaps() {
+		j.clear()
+	}
+	return j.amend(hook.Result{Run: run, Outcome: hook.Failed}, contextID)
 }
 
 // beginSwap records a run as interrupted, before the charm's files are touched for it.
 func (j journal) beginSwap(run hook.Run) error {
-	return j.write(os.O_TRUNC, journalEntry{Result: hook.Result{Run: run, Outcome: hook.Interrupted}})
+	j.clear()
+	return cmp.Or(j.end(hook.Result{Run: run, Outcome: hook.Interrupted}), j.sync())
 }
 
-// amend changes how a run stands while its processes are still there.
+// clear does not truncate, since ext4 would then write the next line out at once.
+func (j journal) clear() {
+	_ = os.Remove(string(j)) // If it stays, only its last line counts.
+}
+
+func (j journal) end(result hook.Result) error { return j.amend(result, "") }
+
+// amend says how the run stands now. contextID is set while it has processes.
 func (j journal) amend(result hook.Result, contextID string) error {
-	return j.write(os.O_APPEND, journalEntry{Context: contextID, Result: result})
-}
-
-func (j journal) end(result hook.Result) error {
-	return j.write(os.O_APPEND, journalEntry{Result: result})
-}
-
-func (j journal) write(flag int, entry journalEntry) error {
-	entry.Format = journalFormat
-	line, err := json.Marshal(entry)
+	line, err := json.Marshal(journalEntry{Format: journalFormat, Context: contextID, Result: result})
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(string(j), os.O_WRONLY|os.O_CREATE|flag, 0o600)
+	file, err := os.OpenFile(string(j), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err == nil {
 		defer file.Close()
-		if _, err = file.Write(append(line, '\n')); err == nil {
-			err = file.Sync()
-		}
+		_, err = file.Write(append(line, '\n'))
 	}
 	return errors.Annotate(err, "cannot write the hook journal")
+}
+
+func (j journal) sync() error {
+	file, err := os.Open(string(j))
+	if err == nil {
+		defer file.Close()
+		err = cmp.Or(file.Sync(), durable.SyncDir(filepath.Dir(string(j))))
+	}
+	return errors.Annotate(err, "cannot write the hook journal")
+}
+
+// syncSoon has the journal synced after syncDelay, unless it is called off first.
+func (j journal) syncSoon() (callOff func() bool) {
+	return time.AfterFunc(syncDelay, func() { _ = j.sync() }).Stop // A run with no hook has no journal.
 }
 
 // last returns the last whole line; a crash may have torn one after it.

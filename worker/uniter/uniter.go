@@ -199,6 +199,7 @@ func (u *uniter) runHook(ctx context.Context, path string, run hook.Run, r repli
 	tools, socket, err := hooktool.Serve(contextID, env.Handle)
 	if err == nil {
 		if err = journalIn(u.dir).begin(run, contextID); err == nil {
+			defer journalIn(u.dir).syncSoon()()
 			variables := u.environment(run.Hook, r, contextID, socket)
 			result.Outcome, err = runProcess(hookCtx, path, u.charmDir(), variables, u.Log.UnitLogger(u.unit).Child(name))
 		}
@@ -222,6 +223,8 @@ func (u *uniter) runHook(ctx context.Context, path string, run hook.Run, r repli
 	case hook.Failed:
 		u.logger.Errorf("hook %q failed: %v", name, err)
 	default:
+		// Those that left its process group must not outlive it either.
+		killStrays(contextID)
 		u.logger.Warningf("hook %q was cut short, and will run again: %v", name, err)
 	}
 	if err := journalIn(u.dir).end(result); err != nil {
@@ -243,7 +246,9 @@ func sendable(effects hook.Effects) (hook.Effects, error) {
 }
 
 func (u *uniter) commit(ctx context.Context, result hook.Result) error {
+	callOff := journalIn(u.dir).syncSoon()
 	verdict, err := rpc.Call(ctx, u.Link, params.CommitRun, params.CommitRunArgs{UnitRef: u.ref(), Result: result})
+	callOff()
 	if errors.Is(err, errors.QuotaLimitExceeded) && result.Outcome == hook.Done {
 		verdict.Refusal = err.Error()
 	} else if err != nil {
