@@ -116,8 +116,7 @@ func (v statusView) application(app state.Application, units, shown []state.Unit
 		status.WorkloadVersion = cmp.Or(status.WorkloadVersion, unit.WorkloadVersion)
 	}
 	status.Status = detailed(v.model.ApplicationStatus(app, workloads))
-	status.Status.Info = cmp.Or(v.model.RolloutNote(app, v.agents), status.Status.Info)
-	status.Status.Data.Refresh = v.model.RefreshNote(app)
+	status.Status.Data.Refresh = v.model.RefreshNote(app, v.agents)
 	for _, unit := range shown {
 		if unit.Principal == "" {
 			status.Units[unit.Name] = v.unit(unit)

@@ -178,13 +178,13 @@ func (m Model) ApplicationStatus(app Application, units []Status) Status {
 	return Status{Value: "unknown", Since: app.Since}
 }
 
-// RefreshNote says how an application's rolling refresh stands, if it has one.
-func (m Model) RefreshNote(app Application) string {
-	b := m.rolloutBusy(app)
-	if b.Remedy == "" {
-		return b.Reason
+// RefreshNote is RolloutNote with, after a pause, the commands that end it.
+func (m Model) RefreshNote(app Application, agents Agents) string {
+	note := m.RolloutNote(app, agents)
+	if remedy := m.rolloutBusy(app).Remedy; remedy != "" {
+		note += "; " + remedy
 	}
-	return b.Reason + "; " + b.Remedy
+	return note
 }
 
 // BagsSeenBy lists a unit's own bag in a relation, and those that it hears of there.
