@@ -35,6 +35,7 @@ var groups = []group{
 	{"bootstrap", measureBootstrap},
 	{"demo", measureDemo},
 	{"hook", measureHookTool},
+	{"turnaround", measureTurnaround},
 	{"leader", measureHandover},
 	{"teardown", measureTeardown},
 }
