@@ -115,6 +115,7 @@ func (m Model) WorkloadStatus(unit Unit, agents Agents) Status {
 	p := m.progress(unit.Name)
 	machine, _ := m.Machine(unit.Machine)
 	running, isRunning := m.running(unit, agents)
+	own := m.CharmStatus(unit.Name)
 	switch {
 	case machine.Boot == "":
 		return Status{"waiting", "waiting for machine", p.Since}
@@ -124,12 +125,14 @@ func (m Model) WorkloadStatus(unit Unit, agents Agents) Status {
 		return Status{"unknown", "agent lost", p.Since}
 	case p.Removed:
 		return Status{Value: "terminated", Since: p.Since}
+	case own.Since.After(p.Since):
+		// The hook that is running has had its say.
 	case isRunning && running.Kind == hook.Stop:
 		return Status{"maintenance", "stopping charm software", p.Since}
-	case isRunning && running.Kind == hook.Remove:
+	case isRunning && running.Kind == hook.Remove, p.Stopped:
 		return Status{"maintenance", "cleaning up before removal", p.Since}
 	}
-	return m.CharmStatus(unit.Name)
+	return own
 }
 
 // AgentStatus says what a unit's agent is doing. It is idle only if it owes
@@ -158,6 +161,9 @@ func (m Model) AgentStatus(unit Unit, agents Agents) Status {
 }
 
 func describeOwed(run hook.Run) string {
+	if run.Hook.Kind == hook.Reboot {
+		return "rebooting its machine"
+	}
 	if run.Skip {
 		return "recording its progress"
 	}
