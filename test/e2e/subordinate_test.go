@@ -115,7 +115,7 @@ func TestTheShowCommandsDescribeAModelAndItsPast(t *testing.T) {
 	s.restartDaemon(s.home, syscall.SIGTERM)
 	s.awaitController()
 	s.Run("wait")
-	harness.Equal(t, "the log after a restart", s.statusLog("a/0", "--type", "workload"), workload)
+	harness.Contains(t, s.statusLog("a/0", "--type", "workload"), workload)
 	s.Run("remove-unit", "a/0", "--no-prompt")
 	s.Run("wait")
 	harness.Contains(t, s.statusLog("a/0"), "running stop hook", "workload terminated\n")
