@@ -26,12 +26,9 @@ func (u *uniter) archivePath() string { return filepath.Join(u.dir, "charm.zip")
 // until there is one, and empty during a swap.
 func (u *uniter) charmMarker() string { return filepath.Join(u.dir, "charm-url") }
 
-// charmPaths lists what came from archives, and not from hooks. During a swap it
-// covers both charms.
+// charmPaths lists, one to a line, what came from archives and not from hooks.
+// During a swap it covers both charms.
 func (u *uniter) charmPaths() string { return filepath.Join(u.dir, "charm-paths") }
-
-// pathSeparator is the one byte that no path has.
-const pathSeparator = "\x00"
 
 func readNote(path string) (string, error) {
 	data, err := os.ReadFile(path)
@@ -89,7 +86,7 @@ func (u *uniter) swapFiles(c replica.Charm) error {
 	if err != nil {
 		return err
 	}
-	had := strings.FieldsFunc(listed, func(r rune) bool { return string(r) == pathSeparator })
+	had := strings.FieldsFunc(listed, func(r rune) bool { return r == '\n' })
 	archive, err := os.Open(u.archivePath())
 	if err != nil {
 		return err
@@ -100,7 +97,7 @@ func (u *uniter) swapFiles(c replica.Charm) error {
 		return err
 	}
 	either := slices.Compact(slices.Sorted(slices.Values(slices.Concat(had, paths))))
-	if err := writeNote(u.charmPaths(), strings.Join(either, pathSeparator)); err != nil {
+	if err := writeNote(u.charmPaths(), strings.Join(either, "\n")); err != nil {
 		return err
 	}
 	if err := charm.Prune(u.charmDir(), had, paths); err != nil {
@@ -115,7 +112,7 @@ func (u *uniter) swapFiles(c replica.Charm) error {
 		return err
 	}
 	if len(either) > len(paths) {
-		if err := writeNote(u.charmPaths(), strings.Join(paths, pathSeparator)); err != nil {
+		if err := writeNote(u.charmPaths(), strings.Join(paths, "\n")); err != nil {
 			return err
 		}
 	}
