@@ -40,22 +40,26 @@ func (f facade) resolve(s *schema) *schema {
 }
 
 // checkType reports the JSON fields of typ that s lacks, or has as another type.
-func (f facade) checkType(t *testing.T, path string, typ reflect.Type, s *schema) {
+func (f facade) checkType(t *testing.T, path string, typ reflect.Type, s *schema, within ...reflect.Type) {
 	for typ.Kind() == reflect.Pointer {
 		typ = typ.Elem()
 	}
+	if slices.Contains(within, typ) {
+		return // A unit's status holds those of its subordinates.
+	}
+	within = append(within, typ)
 	want := map[reflect.Kind]string{reflect.String: "string", reflect.Bool: "boolean", reflect.Int: "integer", reflect.Int64: "integer", reflect.Slice: "array"}[typ.Kind()]
 	switch s = f.resolve(s); {
 	case want != "" && want != s.Type:
 		t.Errorf("%s is a %s, not a %s", path, s.Type, want)
 	case typ.Kind() == reflect.Slice:
-		f.checkType(t, path, typ.Elem(), s.Items)
+		f.checkType(t, path, typ.Elem(), s.Items, within...)
 	case typ.Kind() == reflect.Map && s.PatternProperties[".*"] != nil:
-		f.checkType(t, path, typ.Elem(), s.PatternProperties[".*"])
+		f.checkType(t, path, typ.Elem(), s.PatternProperties[".*"], within...)
 	case typ.Kind() == reflect.Struct && s.Properties != nil:
 		for _, field := range reflect.VisibleFields(typ) {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); s.Properties[name] != nil {
-				f.checkType(t, path+"."+name, field.Type, s.Properties[name])
+				f.checkType(t, path+"."+name, field.Type, s.Properties[name], within...)
 			} else if !field.Anonymous {
 				t.Errorf("%s has no field %q", path, name)
 			}
