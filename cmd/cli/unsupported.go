@@ -37,6 +37,7 @@ var missingFlags = [...]struct{ command, flags string }{
 	{"controllers", "managed"},
 	{"debug-log", "exclude-labels firehose include-labels retry retry-delay"},
 	{"deploy", "attach-storage channel device dry-run map-machines overlay revision series"},
+	{"exec", "operator"},
 	{"integrate", "via"},
 	{"model-config", "color ignore-read-only-fields no-color"},
 	{"models", "exact-time user"},
