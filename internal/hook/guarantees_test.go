@@ -22,7 +22,10 @@ var everyKind = []hook.Kind{
 
 func (w *world) randomCommand(r *rand.Rand) string {
 	pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
-	if w.progress.Failures > 0 && r.IntN(2) == 0 {
+	if p := w.progress; p.Failures > 0 && r.IntN(2) == 0 {
+		if p.Installed && p.Charm != w.app.CharmStamp && p.Failed.Kind != hook.UpgradeCharm && !w.unit.Dying && r.IntN(2) == 0 {
+			return "resolved upgrade" // As a rolling refresh does.
+		}
 		return pick("retry-timer", "resolved retry", "resolved no-retry", "refresh "+pick("v1", "v2", "v3")+pick("", " --force-units"))
 	}
 	container := pick("juju-info monitor container", "logs logger container")

@@ -66,7 +66,7 @@ const (
 func (p Progress) After(r Result) Progress {
 	p.Seq, p.Reboot = r.Seq, cmp.Or(r.Reboot, p.Reboot)
 	// A start hook stays owed without being queued, and leaves the queued one be.
-	if r.Hook.Kind != Start && p.Failures == 0 {
+	if r.Hook.Kind != Start && p.Failures == 0 || r.Hook.Kind == p.Queued.Kind {
 		if p.Queued = (Hook{}); r.Outcome == Interrupted {
 			p.Queued = r.Hook
 		}

@@ -73,6 +73,8 @@ func (c *witness) objection(run hook.Run, w *world) string {
 		return "only a unit in error has its files swapped unannounced, and only by force"
 	case h.Kind == hook.SwapCharm:
 		return ""
+	case v.Resolution == hook.Upgrade && c.failed.Kind != "":
+		return firstBroken([]rule{{h.Kind != hook.UpgradeCharm || w.files != v.Charm, "a rollout replaces a failed hook with upgrade-charm"}})
 	}
 	return firstBroken(c.failureRules(run, v), c.lifeRules(h, w), c.relationRules(run, w), c.eventRules(run, w))
 }
@@ -92,12 +94,13 @@ func (c *witness) failureRules(run hook.Run, v hook.View) []rule {
 
 func (c *witness) lifeRules(h hook.Hook, w *world) []rule {
 	v, fresh := w.view(), c.failed.Kind == ""
+	upgrading := c.last.Kind == hook.UpgradeCharm || c.failed.Kind == hook.UpgradeCharm
 	rebooted := c.seen[hook.Start] && !c.seen[hook.Stop] && c.read[hook.Start].Boot != v.Boot
 	return []rule{
 		{!c.seen[hook.Install] && h.Storage == "" && !is(h, hook.Install, hook.Finish), "only storage comes before install"},
 		{c.seen[h.Kind] && is(h, hook.Install, hook.Stop, hook.Remove), "it runs once"},
-		{c.seen[hook.ConfigChanged] != c.seen[hook.Start] && h.Kind != hook.Start, "start follows the first config-changed"},
-		{c.last.Kind == hook.UpgradeCharm && h.Kind != hook.ConfigChanged, "config-changed follows upgrade-charm"},
+		{c.seen[hook.ConfigChanged] != c.seen[hook.Start] && h.Kind != hook.Start && !upgrading, "start follows the first config-changed"},
+		{c.last.Kind == hook.UpgradeCharm && fresh && h.Kind != hook.ConfigChanged, "config-changed follows upgrade-charm"},
 		{fresh && rebooted && c.last.Kind != hook.UpgradeCharm && h.Kind != hook.Start, "start follows a reboot"},
 		{h.Kind == hook.Start && c.seen[hook.Start] && !rebooted, "only a reboot repeats start"},
 		{c.seen[hook.Install] && !c.swapping && h.Kind != hook.UpgradeCharm && w.files != c.charm, "files change only for upgrade-charm"},
@@ -183,7 +186,7 @@ func (c *witness) learn(r hook.Result, saw sight) {
 	c.seen[h.Kind], c.last, c.failed, c.read[h.Kind] = true, h, hook.Hook{}, saw.view
 	switch h.Kind {
 	case hook.Install, hook.UpgradeCharm:
-		c.charm, c.swapping = saw.files, false
+		c.charm, c.swapping, c.cut = saw.files, false, hook.Hook{}
 	case hook.StorageAttached:
 		c.storage[h.Storage] = true
 	case hook.StorageDetaching:
