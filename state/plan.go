@@ -110,11 +110,12 @@ func (f forecast) records() []Step {
 	}
 	for _, unit := range f.before.Units() {
 		reason := named
-		if appGone(unit.Application()) {
+		switch {
+		case appGone(unit.Application()):
 			reason = "its application is removed"
-		} else if machineNamed(unit.Machine) {
+		case machineNamed(unit.Machine):
 			reason = "its machine is removed"
-		} else if unit.Principal != "" {
+		case unit.Principal != "":
 			reason = "it goes with its principal, or their relation"
 		}
 		if gone(unit) {

@@ -113,3 +113,22 @@ func TestStorageThatACharmCannotHaveIsRefused(t *testing.T) {
 	}
 	equal(t, "the storage", listStorage(m), before)
 }
+
+func TestARefreshAddsStorageAndDeletesNone(t *testing.T) {
+	m := withStorage(t, directives{"logs": {Pool: "tmpfs"}})
+	m.RunHooks()
+	refresh := func(stores map[string]charm.Store) error {
+		meta := statetest.Meta("db")
+		meta.Storage = stores
+		url := m.AddCharm(meta)
+		return m.Scope.Change(t.Context(), func(tx tx) error { return errOf(tx.Refresh(state.Refresh{Application: "db", CharmURL: url})) })
+	}
+	if err := refresh(map[string]charm.Store{"data": {Kind: storage.Block, Min: 1, Max: 1}}); err == nil || !strings.Contains(err.Error(), "changes the type or location") {
+		t.Fatalf("got %v", err)
+	}
+	check(t, refresh(map[string]charm.Store{"logs": {Kind: storage.Filesystem, Min: 2, Location: "/srv", MinSize: 2048}}))
+	equal(t, "the hooks", m.RunHooks(), []string{"db/0 upgrade-charm", "db/0 config-changed", "db/0 logs-storage-attached"})
+	equal(t, "the storage", listStorage(m), []string{
+		"data/0 rootfs 1024 attached /srv/data", "logs/1 tmpfs 1024 attached /srv/logs/1", "logs/2 tmpfs 2048 attached /srv/logs/2",
+	})
+}
