@@ -80,7 +80,7 @@ func (f facade) checkReply(t *testing.T, path string, value any, s *schema) {
 	case map[string]any:
 		for _, name := range s.Required {
 			// The schema also lists embedded Go structs, whose fields are sent inline.
-			if _, ok := value[name]; !ok && !slices.Contains([]string{"Address", "CharmResource", "Entity", "ErrorResult"}, name) {
+			if _, ok := value[name]; !ok && !slices.Contains([]string{"Address", "CharmResource", "Entity", "ErrorResult", "FilesystemAttachmentInfo", "VolumeAttachmentInfo"}, name) {
 				t.Errorf("%s lacks %q", path, name)
 			}
 		}
