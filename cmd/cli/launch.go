@@ -99,9 +99,9 @@ func (l *launch) conclude(tasks []params.ActionResult) error {
 	var failed failures
 	for _, t := range tasks {
 		if code, exited := t.Output["return-code"]; !exited {
-			failed = append(failed, errors.Errorf("task failed: %d on %s: %s", idOf(t), receiverOf(t), l.unmistakable(t.Message)))
+			failed = append(failed, errors.Errorf("task failed: %d on %s: %s", idOf(t), placeOf(t), l.unmistakable(t.Message)))
 		} else if fmt.Sprint(code) != "0" {
-			failed = append(failed, errors.Errorf("task failed: %d on %s exited with code %v; see `reeve show-task %[1]d`", idOf(t), receiverOf(t), code))
+			failed = append(failed, errors.Errorf("task failed: %d on %s exited with code %v; see `reeve show-task %[1]d`", idOf(t), placeOf(t), code))
 		}
 	}
 	if l.out.format == formatPlain {
@@ -174,7 +174,7 @@ func unfinished(byID map[int]params.ActionResult, logged map[int]int) string {
 	if len(logged) > 1 {
 		more = fmt.Sprintf(" and %d more", len(logged)-1)
 	}
-	return fmt.Sprintf("task %d on %s%s; see `reeve show-task %[1]d`, or end it with `reeve cancel-task %[1]d`", id, receiverOf(byID[id]), more)
+	return fmt.Sprintf("task %d on %s%s; see `reeve show-task %[1]d`, or end it with `reeve cancel-task %[1]d`", id, placeOf(byID[id]), more)
 }
 
 func (v *taskView) showLine(who string, line task.Line) {
@@ -199,6 +199,14 @@ func idOf(t params.ActionResult) int {
 	}
 	id, _ := task.ActionKind.Parse(t.Action.Tag) // The controller made it.
 	return id
+}
+
+// placeOf reads as "db/0" or "machine 3".
+func placeOf(t params.ActionResult) string {
+	if receiver := receiverOf(t); names.IsMachine(receiver) {
+		return "machine " + receiver
+	}
+	return receiverOf(t)
 }
 
 // receiverOf returns the name of a task's unit, or the number of its machine.

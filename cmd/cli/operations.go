@@ -203,7 +203,7 @@ func (v *taskView) showTask(t params.ActionResult) error {
 		return v.out.write(v.document(t), nil)
 	}
 	if code, exited := t.Output["return-code"]; exited {
-		v.infof("Task %d (%s) on %s exited with code %v.", idOf(t), t.Action.Name, receiverOf(t), code)
+		v.infof("Task %d (%s) on %s exited with code %v.", idOf(t), t.Action.Name, placeOf(t), code)
 	}
 	return v.printPlain([]params.ActionResult{t})
 }

@@ -47,10 +47,10 @@ func TestParamsAreCheckedAndGivenDefaults(t *testing.T) {
 		{"backup", "", `missing properties: ["name"]`},
 		{"backup", "name: 5", `name: 5 has type "integer", want "string"`},
 		{"backup", "name: X", `name: pattern: "X" does not match`},
-		{"backup", "{name: x, level: 0}", `level: exclusiveMinimum: `},
+		{"backup", "{name: x, level: 0}", `level: exclusiveMinimum: 0 is less than or equal to 0`},
 		{"backup", "{name: x, tags: [c]}", `tags/items: enum: c does not equal any of: [a b]`},
 		{"backup", "{name: x, target: {port: 1.5}}", `target.port: 1.5 has type "number", want "integer"`},
-		{"backup", "{name: x, nmae: y}", `unexpected additional properties ["nmae"]`},
+		{"backup", "{name: x, extra: y}", `unexpected additional properties ["extra"]`},
 		{"bare", "big: " + strings.Repeat("x", 256<<10), "the limit of 256 KiB"},
 	} {
 		var given map[string]any

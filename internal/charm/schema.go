@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -58,6 +60,17 @@ func explainMismatch(message string) string {
 	message, _, _ = strings.Cut(message, "\n")
 	for strings.HasPrefix(message, "validating ") {
 		place, message, _ = strings.Cut(strings.TrimPrefix(message, "validating "), ": ")
+	}
+	if keyword, rest, _ := strings.Cut(message, ": "); strings.HasSuffix(keyword, "imum") || keyword == "multipleOf" {
+		// Its numbers read as in "3/2 is less than 2.000000".
+		words := strings.Fields(rest)
+		for i, word := range words {
+			if number, ok := new(big.Rat).SetString(word); ok {
+				value, _ := number.Float64()
+				words[i] = strconv.FormatFloat(value, 'g', 15, 64)
+			}
+		}
+		message = keyword + ": " + strings.Join(words, " ")
 	}
 	if name, ok := strings.CutPrefix(place, "/properties/"); ok {
 		return strings.ReplaceAll(name, "/properties/", ".") + ": " + strings.TrimPrefix(message, "type: ")

@@ -4,8 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -157,8 +155,8 @@ func (t *tasker) awaitTurn(ctx context.Context) error {
 // the hook that installs the charm which defines it, unless the unit is in error.
 func (t *tasker) charmIsReady(ctx context.Context, r replica.Replica) (bool, error) {
 	u := t.newUniter(t.Unit)
-	if _, err := os.Stat(filepath.Join(u.dir, "charm-url")); err != nil || t.Name == task.Exec {
-		return err == nil, nil
+	if url, err := readNote(u.charmMarker()); url == "" || t.Name == task.Exec {
+		return url != "", err
 	}
 	p, err := rpc.Call(ctx, t.Link, params.GetProgress, u.ref())
 	return p.Failures > 0 || p.Installed && p.Charm == r.ApplicationFor(t.Unit).CharmStamp, err
