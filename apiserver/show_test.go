@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -44,15 +45,15 @@ func TestStatusTakesAPrincipalAndItsSubordinatesTogether(t *testing.T) {
 	for pattern, want := range map[string]string{"*": both, "logs": both, "db": db, "db/0": db, "logs/0": db, "0": db, "other": "[]"} {
 		status, err := rpc.Call(t.Context(), conn, params.GetStatus, params.StatusArgs{Patterns: []string{pattern}})
 		statetest.Check(t, err)
-		got := fmt.Sprint(slices.Sorted(maps.Keys(status.Machines)))
+		parts := []string{fmt.Sprint(slices.Sorted(maps.Keys(status.Machines)))}
 		for _, app := range slices.Sorted(maps.Keys(status.Applications)) {
 			var units []string
 			for name, unit := range status.Applications[app].Units {
 				units = append(units, fmt.Sprint(name, "+", slices.Sorted(maps.Keys(unit.Subordinates))))
 			}
-			got += fmt.Sprint(" ", app, ":", units)
+			parts = append(parts, fmt.Sprint(app, ":", units))
 		}
-		if got != want {
+		if got := strings.Join(parts, " "); got != want {
 			t.Errorf("%s matches %s, not %s", pattern, got, want)
 		}
 	}
