@@ -27,7 +27,10 @@ func Next(p Progress, v View) (Run, bool) {
 		return run, true
 	case v.Resolution == NoRetry:
 		// Recorded as it was, so that what has changed since still gets a hook.
-		run.Hook, run.Skip, run.Resolved = p.Failed, true, true
+		if run.Hook, run.Skip, run.Resolved = p.Failed, true, true; !p.Installed {
+			// But there is nothing yet to upgrade from.
+			run.Hook = v.current(run.Hook)
+		}
 		return run, true
 	case v.Resolution == Retry || v.RetryDue:
 		run.Hook, run.Resolved = v.current(p.Failed), v.Resolution == Retry
@@ -54,7 +57,7 @@ func (h Hook) sameEvent(other Hook) bool {
 // Deploys reports whether the unit's files must be those of the view's charm for h.
 // Otherwise they stay as they are: a charm is swapped only for the hook that says so.
 func (v View) Deploys(p Progress, h Hook) bool {
-	if h.Kind == Install || h.Swaps() {
+	if h.Swaps() {
 		// One that is passed over leaves the files that it failed with.
 		return h.Stamp == v.Charm
 	}
