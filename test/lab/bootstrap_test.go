@@ -46,7 +46,7 @@ func TestAFailedBootstrapSaysWhyInOneLineAndLeavesNothing(t *testing.T) {
 			if tc.arrange != nil {
 				tc.arrange(o)
 			}
-			line := o.Refused(tc.cause, strings.Fields("bootstrap os c --bootstrap-base "+guestBase+" "+tc.args)...)
+			line := o.Refused(tc.cause, bootstrapping("os", tc.args)...)
 			t.Log(line)
 			harness.Contains(t, line, tc.remedy)
 			harness.Equal(t, "the line has the password, or room for user data", strings.Contains(line, "s3cret") || len(line) > 500, false)
@@ -81,7 +81,7 @@ func TestABootstrapThatIsCutShortLeavesNothing(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			o := newTenant(t)
-			bootstrap := o.Watch(strings.Fields("bootstrap os c --bootstrap-constraints allocate-public-ip=true --bootstrap-base " + guestBase + " " + tc.flags)...)
+			bootstrap := o.Watch(bootstrapping("os", "--bootstrap-constraints allocate-public-ip=true "+tc.flags)...)
 			if tc.after == "" {
 				o.Eventually("there is a server", func() bool { return len(o.api.List("compute/servers")) > 0 })
 			} else {

@@ -68,7 +68,7 @@ func TestAControllersWholeLifeOnMAAS(t *testing.T) {
 	maas := o.simulateMAAS(4)
 	maas.Update("node-1", func(n *maastest.Node) { n.DeployFailure = "curtin found no disk" })
 
-	o.bootstrap("my-maas", "--to", "node-3", "--config", "base-images="+guestBase+"=bookworm")
+	o.bootstrap("my-maas", "--to node-3 --config base-images="+guestBase+"=bookworm")
 	harness.Equal(t, "nodes taken by bootstrap", maas.Taken(), []string{maas.Node("node-3").ID})
 
 	st := o.deployRelated()

@@ -53,10 +53,19 @@ func (o operator) showLogs() {
 	}
 }
 
+// bootstrapping returns the arguments that start the controller "c". The lab has
+// no package mirror, so its guests are told not to look for one.
+func bootstrapping(cloudName, flags string) []string {
+	return append([]string{
+		"bootstrap", cloudName, "c", "--bootstrap-base", guestBase,
+		"--model-default", "enable-os-refresh-update=false", "--model-default", "enable-os-upgrade=false",
+	}, strings.Fields(flags)...)
+}
+
 // bootstrap starts the controller "c", and reports how much of the time was Reeve's.
-func (o operator) bootstrap(cloudName string, args ...string) {
+func (o operator) bootstrap(cloudName, flags string) {
 	o.T.Helper()
-	r := o.Try(append([]string{"bootstrap", cloudName, "c", "--bootstrap-base", guestBase}, args...)...)
+	r := o.Try(bootstrapping(cloudName, flags)...)
 	if r.Code != 0 {
 		o.T.Fatalf("bootstrap failed:\n%s", r.Stderr)
 	}

@@ -84,7 +84,7 @@ func (o tenant) checkAdmitted(server string, port int, sources ...string) {
 
 func TestAControllersWholeLifeOnOpenStack(t *testing.T) {
 	o := newTenant(t)
-	o.bootstrap("os")
+	o.bootstrap("os", "")
 	st := o.deployRelated()
 	controller, web, kv := o.Status("-m", "controller").Machines["0"].InstanceID, st.MachineOf("web/0"), st.MachineOf("kv/0")
 	harness.Equal(t, "servers", len(o.api.List("compute/servers")), 3)
