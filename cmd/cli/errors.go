@@ -71,6 +71,9 @@ func (a *app) report(err error) int {
 	if err == nil {
 		return 0
 	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
 	all, ok := errors.AsType[failures](err)
 	if !ok {
 		all = failures{err}
