@@ -22,7 +22,7 @@ lint:
 	go vet -tags lab ./...
 	golangci-lint run ./...
 	find .ci examples test/lab -type f -exec awk 'FNR == 1 && /^#!.*[\/ ](ba)?sh( |$$)/ { print FILENAME }' {} + | \
-		xargs shellcheck -x test/lab/*.sh
+		xargs shellcheck -x test/lab/*.sh internal/userdata/*.sh
 	ruff check --no-cache test/lab
 
 bench: build
