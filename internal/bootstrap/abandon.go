@@ -83,19 +83,22 @@ func (j *job) discard(ctx context.Context) error {
 
 // landed waits a little for the instance of a start that had no answer. Until
 // that is seen, the record is all that could find it.
-func (j *job) landed(ctx context.Context) bool {
-	limited, cancel := context.WithTimeout(ctx, lateStartWait)
+func (j *job) landed(ctx context.Context) (seen bool) {
+	ctx, cancel := context.WithTimeout(ctx, lateStartWait)
 	defer cancel()
-	for {
-		listed, _ := j.cloud.Instances(limited, j.record.UUID) // Those that come with an error do exist.
-		if i := slices.IndexFunc(listed, func(i provider.Instance) bool { return i.Tags.Token == j.made.unanswered }); i >= 0 {
-			j.made.instance = listed[i]
-			return true
-		}
-		if worker.Sleep(limited, time.Second) != nil {
-			return false
+	j.made.instance, seen = j.lookFor(ctx, j.made.unanswered)
+	return seen
+}
+
+// lookFor returns once the cloud lists an instance with the token, or ctx ends.
+func (j *job) lookFor(ctx context.Context, token string) (provider.Instance, bool) {
+	for worker.Sleep(ctx, time.Second) == nil {
+		listed, _ := j.cloud.Instances(ctx, j.record.UUID) // Those that come with an error do exist.
+		if i := slices.IndexFunc(listed, func(i provider.Instance) bool { return i.Tags.Token == token }); i >= 0 {
+			return listed[i], true
 		}
 	}
+	return provider.Instance{}, false
 }
 
 func nameOf(instance provider.Instance) string {

@@ -15,9 +15,12 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/juju/errors"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/reeve-project/reeve/internal/cloud"
@@ -87,7 +90,7 @@ func (f *fakeHost) unpack(r io.Reader, gzipped bool) (status int) {
 	}
 	for entries := tar.NewReader(r); ; {
 		entry, err := entries.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return 0
 		} else if err != nil {
 			return 2
@@ -228,6 +231,42 @@ func TestAHostWithAnotherKeyIsSentNothing(t *testing.T) {
 	h.progress.want(t, "Kernel panic")
 	if wantLeft(t, h, 0, 0); len(c.host.scripts)+len(c.running) > 0 {
 		t.Errorf("it ran %q, and left %v", c.host.scripts, c.running)
+	}
+}
+
+// stuckCloud lists its instance while it builds, and undoes a start that is cut short.
+type stuckCloud struct {
+	provider.Provider
+	building atomic.Pointer[provider.Instance]
+}
+
+func (c *stuckCloud) Start(ctx context.Context, spec provider.Spec) (provider.Instance, error) {
+	time.Sleep(5 * time.Second)
+	c.building.Store(&provider.Instance{ID: "i-1", Tags: spec.Tags})
+	<-ctx.Done()
+	c.building.Store(nil)
+	return provider.Instance{}, ctx.Err()
+}
+
+func (c *stuckCloud) Instances(context.Context, string) ([]provider.Instance, error) {
+	if instance := c.building.Load(); instance != nil {
+		return []provider.Instance{*instance}, nil
+	}
+	return nil, nil
+}
+
+func TestAStartThatIsCutShortLeavesNoRecordOnceItsInstanceWasSeen(t *testing.T) {
+	for want, interruptAfter := range map[string]time.Duration{"interrupted": time.Second, "had not started an instance": time.Hour} {
+		h := newClient(t)
+		synctest.Test(t, func(t *testing.T) {
+			j, err := newJob(h.store, h.progress, remoteRequest(t, cloud.Site{Type: cloud.OpenStack}))
+			check(t, err)
+			j.cloud = &stuckCloud{}
+			ctx, cancel := context.WithTimeout(t.Context(), interruptAfter)
+			defer cancel()
+			wantError(t, j.attempt(ctx, func(ctx context.Context) error { return j.launch(ctx, &payload{}, 0) }), want)
+			wantLeft(t, h, 0, 0)
+		})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/juju/errors"
@@ -24,7 +25,7 @@ import (
 )
 
 // lingerFor is how long a call that makes something may go on after Ctrl-C.
-const lingerFor = 5 * time.Second
+const lingerFor = 20 * time.Second
 
 // replaceHostKey retires the key that came in the user data, which anyone on
 // the instance, and the cloud's other users, may be able to read.
@@ -154,17 +155,38 @@ func (j *job) start(ctx context.Context, spec provider.Spec) (none provider.Inst
 	if err := ctx.Err(); err != nil {
 		return none, nil, err
 	}
-	spec.Tags, j.made.asked = j.newTags(), true
-	ctx, cancel := linger(ctx)
-	defer cancel()
-	instance, err := j.cloud.Start(ctx, spec)
+	spec.Tags = j.newTags()
+	instance, err := j.ask(ctx, spec)
+	return instance, hostKey, errors.Annotate(err, "cannot start the controller's instance")
+}
+
+// ask calls the cloud's Start, and notes what that may have made. It watches for
+// the instance meanwhile: once that has been seen it cannot land late, so the
+// call may be cut short, and its failure leaves no doubt.
+func (j *job) ask(ctx context.Context, spec provider.Spec) (provider.Instance, error) {
+	j.made.asked = true
+	lingering, cancel := linger(ctx)
+	var watcher sync.WaitGroup
+	var seen bool
+	watcher.Go(func() {
+		if j.made.instance, seen = j.lookFor(lingering, spec.Tags.Token); seen {
+			select {
+			case <-ctx.Done():
+				cancel()
+			case <-lingering.Done():
+			}
+		}
+	})
+	instance, err := j.cloud.Start(lingering, spec)
+	cancel()
+	watcher.Wait()
 	switch {
 	case err == nil:
 		j.made.instance, j.made.access = instance, " on "+nameOf(instance)
-	case !errors.Is(err, provider.ErrCapacity) && !errors.Is(err, provider.ErrCredential) && !errors.Is(err, provider.ErrPermanent):
+	case !seen && !errors.Is(err, provider.ErrCapacity) && !errors.Is(err, provider.ErrCredential) && !errors.Is(err, provider.ErrPermanent):
 		j.made.unanswered = spec.Tags.Token
 	}
-	return instance, hostKey, errors.Annotate(err, "cannot start the controller's instance")
+	return instance, err
 }
 
 // linger returns a context that ends a little after ctx, so that a call which

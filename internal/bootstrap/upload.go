@@ -12,6 +12,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/juju/errors"
@@ -84,11 +85,11 @@ func flushPrograms(ctx context.Context, conn *remote.Conn) error {
 
 // flush makes parts of the controller's folder survive a power cut.
 func flush(ctx context.Context, conn *remote.Conn, names ...string) error {
-	script := "cd " + remote.Quote(systemd.Controller.Dir()) + "\nfind"
-	for _, name := range names {
-		script += " " + remote.Quote(name)
+	words := make([]string, len(names))
+	for i, name := range names {
+		words[i] = remote.Quote(name)
 	}
-	_, err := conn.Run(ctx, script+" -exec sync . .. {} +", nil)
+	_, err := conn.Run(ctx, "cd "+remote.Quote(systemd.Controller.Dir())+"\nfind "+strings.Join(words, " ")+" -exec sync . .. {} +", nil)
 	return errors.Annotate(err, "cannot flush the controller's files to disk")
 }
 
