@@ -46,7 +46,7 @@ func parseEntry(line []byte) (entry, bool) {
 // String gives the message and its cause, wherever the entry keeps that.
 func (e entry) String() string {
 	var detail string
-	for _, path := range [][]string{{"message", "msg"}, {"error", "errmsg"}, {"message"}, {"error"}, {"reason"}} {
+	for _, path := range [][]string{{"message", "msg"}, {"error", "errmsg"}, {"message"}, {"error"}, {"reason"}, {"str"}} {
 		if detail = lookUp(e.Attr, path...); detail != "" {
 			break
 		}
@@ -61,7 +61,7 @@ func (e entry) String() string {
 	switch {
 	case detail == "":
 		return oneLine(e.Message)
-	case e.ID == idFatalMessage:
+	case e.ID == idFatalMessage, e.Message == "{str}":
 		return oneLine(detail)
 	}
 	return oneLine(e.Message + ": " + detail)
@@ -113,7 +113,7 @@ func lastWords(log []byte, ended time.Time) string {
 
 // onlyAborting recognises the lines that follow any fatal one, whatever its cause.
 func onlyAborting(words string) bool {
-	return strings.HasPrefix(words, "Fatal assertion") ||
+	return words == "" || strings.HasPrefix(words, "Fatal assertion") ||
 		strings.HasPrefix(words, "***aborting") ||
 		strings.HasPrefix(words, "Got signal: 6 ")
 }

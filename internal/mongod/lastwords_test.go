@@ -24,6 +24,8 @@ func TestLastWords(t *testing.T) {
 		{"nor does ordinary chatter", info, ""},
 		{"the last fatal line wins", line("F", `"msg":"one"`) + line("F", `"msg":"two","attr":{"error":"why"}`) + info, "two: why"},
 		{"but not the abort that follows it", line("F", `"msg":"Too old"`) + assertion + aborting, "Too old"},
+		{"nor a blank line before that", line("F", `"msg":"{str}","attr":{"str":"Failed to mlock"}`) + assertion +
+			line("F", `"id":6384300,"msg":"Writing fatal message","attr":{"message":"\n"}`) + aborting, "Failed to mlock"},
 		{"a bare assertion comes with the error behind it", diskFull + line("E", `"msg":"panic"`) + assertion + aborting,
 			`Fatal assertion: {"msgid":7} (after Engine error: pwrite: No space left on device)`},
 		{"an error may be all there is", line("E", `"msg":"No listener","attr":{"error":{"errmsg":"in use"}}`) + info, "No listener: in use"},
