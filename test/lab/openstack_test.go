@@ -91,6 +91,10 @@ func TestAControllersWholeLifeOnOpenStack(t *testing.T) {
 	o.checkAdmitted(controller, 17070, "0.0.0.0/0", "::/0")
 	o.checkAdmitted(controller, 37017)
 
+	for _, server := range []string{controller, web.InstanceID} {
+		harness.Equal(t, "cloud-init's complaints on "+server, onMachine(server, "grep -E 'WARNING|ERROR' /var/log/cloud-init-output.log"), "")
+	}
+
 	o.checkSSH(web)
 	o.checkExposure(web.InstanceID, kv.InstanceID)
 	o.checkReboots(controller, web.InstanceID)
