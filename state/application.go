@@ -142,9 +142,4 @@ func (m Model) chooseBase(meta charm.Meta, d Deployment) (charm.Base, error) {
 		meta.Name, d.Base, strings.Join(listed, ", "))
 }
 
-func (m Model) defaultBase() charm.Base {
-	if base, err := charm.ParseBase(m.Info().Config.Get("default-base")); err == nil {
-		return base
-	}
-	return charm.Base{Name: "ubuntu", Channel: "22.04"}
-}
+func (m Model) defaultBase() charm.Base { return m.Info().Config.DefaultBase() }

@@ -1,6 +1,7 @@
 package bootstrap
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"encoding/pem"
@@ -12,7 +13,6 @@ import (
 	"github.com/juju/errors"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/constraints"
 	"github.com/reeve-project/reeve/internal/deploywait"
 	"github.com/reeve-project/reeve/internal/network"
@@ -77,13 +77,7 @@ func (j *job) launch(ctx context.Context, p *payload, sshPort int) error {
 // spec describes the controller's instance, but for what is new with each try.
 func (j *job) spec(arch string) provider.Spec {
 	settings := j.Config.settings()
-	base := j.Base
-	if base == (charm.Base{}) {
-		var unset error
-		if base, unset = charm.ParseBase(settings.Get("default-base")); unset != nil {
-			base = charm.Base{Name: "ubuntu", Channel: "22.04"}
-		}
-	}
+	base := cmp.Or(j.Base, settings.DefaultBase())
 	asked := j.Constraints.Over(j.ModelConstraints)
 	if _, cleared := j.Constraints[constraints.Mem]; !cleared && asked[constraints.Cores] == "" {
 		asked = asked.Over(constraints.Value{constraints.Mem: "2048M"})

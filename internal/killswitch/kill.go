@@ -22,7 +22,7 @@ const (
 // the rest without it. The cloud's own time does not count against timeout.
 func (j *Job) Kill(ctx context.Context, timeout time.Duration) (Report, error) {
 	// If the cloud cannot be listed from here, the controller may yet reach it.
-	instances, unlisted := j.list(ctx)
+	instances, unlisted := j.listOnceLanded(ctx)
 	err := j.readLedger(ctx, timeout, instances)
 	if err == nil && unlisted == nil && len(instances) == 0 {
 		return Report{}, j.errUnseen()

@@ -8,19 +8,25 @@ package killswitch
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"time"
 
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/clientstore"
+	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/provider"
+	"github.com/reeve-project/reeve/worker"
 )
 
 // ErrUnfinished means that the cloud failed, and the client's record is kept.
 const ErrUnfinished = errors.ConstError("unfinished")
+
+const landingWait = 15 * time.Second
 
 // Progress hears how a long job is going. What is written to it is news.
 type Progress interface {
@@ -54,7 +60,7 @@ type Report struct {
 // Destroy has the controller remove its models, however long that takes, and
 // then destroys the controller's own instance and forgets it.
 func (j *Job) Destroy(ctx context.Context, args params.DestroyControllerArgs) (Report, error) {
-	instances, err := j.list(ctx)
+	instances, err := j.listOnceLanded(ctx)
 	if err != nil {
 		return Report{}, err
 	}
@@ -86,6 +92,27 @@ func (j *Job) Destroy(ctx context.Context, args params.DestroyControllerArgs) (R
 		}
 	}
 	return report, err
+}
+
+// listOnceLanded is list, but gives a moment to the start of a bootstrap that was
+// killed before the cloud had answered.
+func (j *Job) listOnceLanded(ctx context.Context) (harvest.Listing, error) {
+	c := j.Controller
+	mayLand := c.Stage == clientstore.Starting && len(c.Endpoints) == 0 && (c.CloudType == cloud.OpenStack || c.CloudType == cloud.MAAS)
+	for began := time.Now(); ; {
+		instances, err := j.list(ctx)
+		if err != nil || len(instances) > 0 || !mayLand {
+			return instances, err
+		}
+		if time.Since(began) >= landingWait {
+			fmt.Fprintf(j.Progress, "WARNING the controller's instance was never seen. Nothing will now destroy one that appears late; "+
+				"it would be tagged for controller %s\n", c.UUID)
+			return instances, nil
+		}
+		if err := worker.Sleep(ctx, time.Second); err != nil {
+			return nil, err
+		}
+	}
 }
 
 func (j *Job) answers(ctx context.Context) bool {

@@ -13,6 +13,7 @@ import (
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
+	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/provider/providertest"
 )
 
@@ -235,5 +236,17 @@ func TestAControllerThatAnswersIsNotForgottenForAnEmptyListing(t *testing.T) {
 			r.Error("it was destroyed")
 		}
 		r.wantRecord(true)
+	})
+}
+
+func TestTheInstanceOfAKilledBootstrapIsAwaited(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.cloud.Vanish(r.ids["controller"])
+		r.check(r.store.Update(r.record, func(c *clientstore.Controller) { c.Stage, c.CloudType = clientstore.Starting, "openstack" }))
+		const late = 5 * time.Second
+		time.AfterFunc(late, func() { r.cloud.Plant(provider.Tags{Controller: "c", Model: "own", Token: "late", IsController: true}) })
+		r.kill()
+		time.Sleep(late)
+		r.wantCloud("")
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/harvest"
 )
@@ -114,6 +115,14 @@ func (c Config) ForAgents() Config {
 		}
 	}
 	return subset
+}
+
+// DefaultBase is that of a machine for which none is named.
+func (c Config) DefaultBase() charm.Base {
+	if base, err := charm.ParseBase(c.Get("default-base")); err == nil {
+		return base
+	}
+	return charm.Base{Name: "ubuntu", Channel: "22.04"}
 }
 
 // RetryHooks reports whether failed hooks are retried unasked.

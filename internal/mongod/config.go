@@ -84,6 +84,8 @@ func (c Config) args() []string {
 		"--keyFile="+c.path(keyFile),
 		// Or any local user could make the first database user before we do.
 		"--setParameter=enableLocalhostAuthBypass=false",
+		// Or it aborts in a container that may not lock memory. Its key is on disk anyway.
+		"--setParameter=disabledSecureAllocatorDomains=*",
 		"--nounixsocket",
 		"--noscripting",
 		"--quiet",
