@@ -150,7 +150,7 @@ func TestAnEchoOfTheRequestIsCutOff(t *testing.T) {
 	if !strings.Contains(refusalOf(err).message, base64.StdEncoding.EncodeToString([]byte(userData))) {
 		t.Fatalf("Nova did not repeat the user data: %v", err)
 	}
-	w.refused(explain(err, "create a server"), provider.ErrPermanent, "Invalid input for field/attribute server")
+	w.refused(explain(err, "create a server"), provider.ErrPermanent, "Invalid input for field/attribute server; check")
 }
 
 func TestOneLine(t *testing.T) {

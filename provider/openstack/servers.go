@@ -68,12 +68,12 @@ func (c *Cloud) find(ctx context.Context, id string) (*session, *servers.Server,
 // isID keeps whatever else an operator types out of a URL's path.
 func isID(text string) bool { return len(text) == len(uuid.Nil.String()) && uuid.Validate(text) == nil }
 
-func isDeleted(server *servers.Server) bool {
-	return server.Status == "DELETED" || server.Status == "SOFT_DELETED"
-}
+// isDeleted is for a cloud that keeps deleted servers for a while. On any cloud a
+// server passes through DELETED, but has not gone until Nova says 404.
+func isDeleted(server *servers.Server) bool { return server.Status == "SOFT_DELETED" }
 
 func isDeleting(server *servers.Server) bool {
-	return server.TaskState == "deleting" || server.TaskState == "soft-deleting"
+	return server.Status == "DELETED" || server.TaskState == "deleting" || server.TaskState == "soft-deleting"
 }
 
 func (s *session) server(ctx context.Context, id string) (*servers.Server, error) {

@@ -96,6 +96,16 @@ func TestStartDescribesTheServer(t *testing.T) {
 	w.none("leftovers", w.gained(""))
 }
 
+func TestDestroyWaitsUntilNovaHasForgottenTheServer(t *testing.T) {
+	w := newWorld(t)
+	got := w.start()
+	// Nova shows this for a moment, while it still lists the server.
+	deleted := openstacktest.Fault{Kind: openstacktest.Fail, Status: http.StatusOK, Body: `{"server": {"status": "DELETED"}}`}
+	w.proxy.SetPlan(openstacktest.Once("GET /servers/ID", deleted))
+	w.must(w.cloud.Destroy(w.ctx, got.ID))
+	w.none("servers", w.gained("compute/"))
+}
+
 func TestConcurrentStartsShareOneGroup(t *testing.T) {
 	w := newWorld(t)
 	var starts errgroup.Group

@@ -24,8 +24,8 @@ import (
 // and public, and stock quotas. Its servers run nothing, and have addresses on
 // loopback.
 //
-// It has no clock. A server that is being built or deleted is seen so by the next
-// call, and is finished after that.
+// It has no clock. A server that is being built or deleted takes one step after
+// each call, so that a caller sees every state that it passes through.
 type Fake struct {
 	Account
 
@@ -109,7 +109,7 @@ func (f *Fake) Calls() []string {
 // Inventory is [Client.Inventory], but makes no call and needs no credential.
 func (f *Fake) Inventory() []string {
 	defer f.locked()()
-	f.finish(f.unfinished())
+	f.settle()
 	return inventory(func(collection string) []Object {
 		if collection == "compute/servers" {
 			return f.serverObjects()

@@ -28,7 +28,7 @@ type Server struct {
 // Servers returns copies of them, oldest first.
 func (f *Fake) Servers() []Server {
 	defer f.locked()()
-	f.finish(f.unfinished())
+	f.settle()
 	var all []Server
 	for _, s := range f.servers {
 		copied := *s
@@ -50,12 +50,15 @@ func (f *Fake) SetFrozen(frozen bool) {
 	f.frozen = frozen
 }
 
-// unfinished returns what finishes each build and deletion that is under way.
+// unfinished returns the next step of each build and deletion that is under way.
 func (f *Fake) unfinished() (steps []func()) {
 	for _, s := range f.servers {
-		if s.deleting {
+		switch {
+		case s.Status == "DELETED":
+			steps = append(steps, func() { f.servers = slices.DeleteFunc(f.servers, func(other *Server) bool { return other == s }) })
+		case s.deleting:
 			steps = append(steps, func() { f.destroy(s) })
-		} else if s.Status == "BUILD" && !f.frozen {
+		case s.Status == "BUILD" && !f.frozen:
 			steps = append(steps, func() { f.build(s) })
 		}
 	}
@@ -68,11 +71,18 @@ func (f *Fake) finish(steps []func()) {
 	}
 }
 
+// settle takes all steps that are left.
+func (f *Fake) settle() {
+	for steps := f.unfinished(); len(steps) > 0; steps = f.unfinished() {
+		f.finish(steps)
+	}
+}
+
 func (f *Fake) destroy(s *Server) {
 	for _, port := range f.where(ports, "device_id", s.ID) {
 		f.delete(ports, port)
 	}
-	f.servers = slices.DeleteFunc(f.servers, func(other *Server) bool { return other == s })
+	s.Status, s.deleting = "DELETED", false
 }
 
 func (f *Fake) build(s *Server) {
