@@ -28,7 +28,7 @@ func TestAFailedBootstrapSaysWhyInOneLineAndLeavesNothing(t *testing.T) {
 		{name: "no flavor", args: "--bootstrap-constraints cores=64", cause: "no flavor has the cores=64", remedy: "ask for less"},
 		{name: "no image", args: "--bootstrap-base ubuntu@24.04", cause: "os_version=24.04", remedy: "base-images=ubuntu@24.04=IMAGE"},
 		{name: "no such zone", args: "--to zone=az9", cause: `zone "az9" is unknown`, remedy: "choose from: az1, az2"},
-		{name: "several networks", cause: `"second"`, remedy: "network", arrange: func(o tenant) {
+		{name: "several networks", cause: "several networks", remedy: `network to one of: "private", "second"`, arrange: func(o tenant) {
 			id := o.api.Create("network/networks", object{"name": "second"})
 			o.T.Cleanup(func() { o.api.Do(http.MethodDelete, "network/networks/"+id, nil) })
 			o.api.Create("network/subnets", object{"network_id": id, "ip_version": 4, "cidr": "192.0.2.0/24", "enable_dhcp": false})
@@ -47,7 +47,7 @@ func TestAFailedBootstrapSaysWhyInOneLineAndLeavesNothing(t *testing.T) {
 				tc.arrange(o)
 			}
 			line := o.Refused(tc.cause, bootstrapping("os", tc.args)...)
-			t.Log(line)
+			t.Log(strings.TrimSpace(line))
 			harness.Contains(t, line, tc.remedy)
 			harness.Equal(t, "the line has the password, or room for user data", strings.Contains(line, "s3cret") || len(line) > 500, false)
 			o.checkInventory()

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/reeve-project/reeve/internal/constraints"
@@ -19,6 +20,7 @@ import (
 )
 
 // simulateMAAS gives the client a cloud "my-maas", whose nodes are lab machines.
+// Only MAAS knows of each one's second interface, in the space "dmz".
 func (o operator) simulateMAAS(nodes int) *maastest.Server {
 	prefix := os.Getenv("LAB_NET")
 	if prefix == "" {
@@ -38,16 +40,17 @@ func (o operator) simulateMAAS(nodes int) *maastest.Server {
 	maas := maastest.New(maastest.Config{
 		Images: []maastest.Image{{Name: "bookworm", Architecture: constraints.ArchOf(runtime.GOARCH) + "/generic"}},
 		OnDeploy: func(n maastest.Node, userData []byte) error {
-			address, _, _ := strings.Cut(n.Interfaces[0].Address, "/")
 			if err := os.WriteFile(o.Path(n.Hostname), userData, 0o600); err != nil {
 				return err
 			}
-			return machine("start", n.Hostname, address, o.Path(n.Hostname))
+			return machine("start", n.Hostname, addressOf(n, 0), o.Path(n.Hostname))
 		},
 		OnRelease: stop,
 	})
 	for i := 1; i <= nodes; i++ {
-		n := maas.AddNode(maastest.Node{DeployTime: 3 * time.Second, Interfaces: []maastest.Interface{{Address: fmt.Sprintf("%s.5.%d/24", prefix, i)}}})
+		n := maas.AddNode(maastest.Node{DeployTime: 3 * time.Second, Interfaces: []maastest.Interface{
+			{Address: fmt.Sprintf("%s.5.%d/24", prefix, i)}, {Address: fmt.Sprintf("%s.6.%d/24", prefix, i), Space: "dmz"},
+		}})
 		o.T.Cleanup(func() { stop(n) })
 	}
 	o.T.Cleanup(o.showLogs)
@@ -76,8 +79,36 @@ func TestAControllersWholeLifeOnMAAS(t *testing.T) {
 	harness.Equal(t, "nodes taken", maas.Taken(), []string{maas.Node("node-2").ID, maas.Node("node-3").ID, maas.Node("node-4").ID})
 	harness.Equal(t, "the unit's host", o.Run("ssh", "web/0", "hostname"), maas.Node(st.MachineOf("web/0").InstanceID).Hostname+"\n")
 
+	o.checkSpaces(maas)
+
 	o.Run("destroy-model", "m", "--no-prompt")
 	harness.Equal(t, "nodes taken without the model", maas.Taken(), []string{maas.Node("node-3").ID})
 	o.Run("destroy-controller", "c", "--no-prompt")
 	harness.Equal(t, "nodes that are not Ready", maas.Taken(), nil)
+}
+
+// peerDispatch shows its own address for an extra binding, and its peer's on their relation.
+const peerDispatch = `#!/bin/sh
+[ $JUJU_HOOK_NAME = ring-relation-changed ] && [ -n "$JUJU_REMOTE_UNIT" ] || exit 0
+status-set active "$(network-get admin --bind-address) $(relation-get ingress-address)"
+`
+
+// checkSpaces sees charms on machines 0 and 1 given the addresses of their bindings.
+func (o operator) checkSpaces(maas *maastest.Server) {
+	o.Check(os.CopyFS(o.Path("peer"), fstest.MapFS{
+		"metadata.yaml": {Data: []byte("name: peer\npeers: {ring: ring}\nextra-bindings: {admin: }")},
+		"dispatch":      {Data: []byte(peerDispatch), Mode: 0o755},
+	}))
+	o.Run("deploy", o.Path("peer"), "--base", guestBase, "--bind", "ring=dmz", "-n", "2", "--to", "0,1")
+	o.Run("wait", "--status", "active")
+	st := o.Status()
+	address := func(unit string, face int) string {
+		return addressOf(maas.Node(st.MachineOf(unit).InstanceID), face)
+	}
+	harness.Equal(o.T, "the addresses that peer/0 sees", st.Unit("peer/0").Workload.Message, address("peer/0", 0)+" "+address("peer/1", 1))
+}
+
+func addressOf(n maastest.Node, face int) string {
+	address, _, _ := strings.Cut(n.Interfaces[face].Address, "/")
+	return address
 }

@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -68,8 +69,9 @@ func (o tenant) admitted(server string, port int) map[string]string {
 	rules := map[string]string{}
 	for _, group := range o.api.List("network/security-groups?id=" + strings.Join(o.port(server).Texts("security_groups"), "&id=")) {
 		for _, rule := range group.Objects("security_group_rules") {
-			source := rule.Text("remote_ip_prefix")
-			if rule["direction"] == "ingress" && source != "" && rule.Number("port_range_min") <= port && port <= rule.Number("port_range_max") {
+			anywhere := map[string]string{"IPv4": "0.0.0.0/0", "IPv6": "::/0"}[rule.Text("ethertype")]
+			source := cmp.Or(rule.Text("remote_ip_prefix"), rule.Text("remote_group_id"), anywhere)
+			if rule["direction"] == "ingress" && rule.Number("port_range_min") <= port && port <= rule.Number("port_range_max") {
 				rules[source] = rule.Text("id")
 			}
 		}
@@ -92,7 +94,7 @@ func TestAControllersWholeLifeOnOpenStack(t *testing.T) {
 	o.checkAdmitted(controller, 37017)
 
 	for _, server := range []string{controller, web.InstanceID} {
-		harness.Equal(t, "cloud-init's complaints on "+server, onMachine(server, "grep -E 'WARNING|ERROR' /var/log/cloud-init-output.log"), "")
+		harness.Contains(t, onMachine(server, "cloud-init status --wait && cloud-init schema --system"), "status: done", "Valid cloud-config")
 	}
 
 	o.checkSSH(web)
