@@ -8,6 +8,7 @@ package openstack
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/availabilityzones"
@@ -23,6 +24,8 @@ type Cloud struct {
 	// models is held while a model's groups are changed. It only spares the quota:
 	// the duplicates that another process can still make do no harm.
 	models locks
+	// abortedAt is when a server was last deleted that may have been building.
+	abortedAt atomic.Pointer[time.Time]
 }
 
 var _ interface {

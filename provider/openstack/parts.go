@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
@@ -66,7 +67,7 @@ func (c *Cloud) RemovePart(ctx context.Context, part provider.Part) error {
 	if part.Kind == groupPart {
 		var g *group
 		if g, err = groups.Get(ctx, api.neutron, part.ID).Extract(); err == nil && isPart(g.Description) {
-			return api.deleteGroup(ctx, g.ID)
+			return c.removeGroup(ctx, api, g.ID)
 		}
 	} else {
 		var ip *floatingips.FloatingIP
@@ -80,6 +81,19 @@ func (c *Cloud) RemovePart(ctx context.Context, part provider.Part) error {
 		return nil
 	}
 	return explain(err, "look up "+part.Kind+" "+part.ID)
+}
+
+// removeGroup waits for one that is in use, if a build has just been cut short. Nova
+// forgets such a server at once, but may still make its port, and takes some seconds
+// to remove that. A failed bootstrap has nobody to try again later.
+func (c *Cloud) removeGroup(ctx context.Context, api *session, id string) error {
+	const lateness = 20 * time.Second
+	for began := time.Now(); ; {
+		err, aborted := api.deleteGroup(ctx, id), c.abortedAt.Load()
+		if !errors.Is(err, provider.ErrInUse) || aborted == nil || max(time.Since(*aborted), time.Since(began)) > lateness || pause(ctx, began) != nil {
+			return err
+		}
+	}
 }
 
 // floatingIPs lists the project's, or those of them that have a description.

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"context"
 	"net/http"
 	"testing"
 
@@ -77,6 +78,26 @@ func TestAPartInUseStays(t *testing.T) {
 		}
 	}
 	w.none("leftovers", w.gained(""))
+}
+
+func TestAGroupGoesThoughTheBuildOfItsServerWasCutShort(t *testing.T) {
+	w := newWorld(t)
+	ctx, cancel := context.WithCancel(w.ctx)
+	// Nova's late port may or may not be there in time to cause this.
+	inUse := openstacktest.Once("DELETE /security-groups/ID", openstacktest.Fault{Kind: openstacktest.Fail, Status: http.StatusConflict,
+		Body: `{"NeutronError": {"type": "SecurityGroupInUse", "message": "Security Group in use.", "detail": ""}}`})
+	w.proxy.SetPlan(func(call string) openstacktest.Fault {
+		if call == "GET /servers/ID" {
+			cancel()
+		}
+		return inUse(call)
+	})
+	if _, err := w.cloud.Start(ctx, w.spec()); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v, want the start cancelled", err)
+	}
+	w.eventually("the server to go", func() bool { return len(w.gained("compute/")) == 0 })
+	w.tidy()
+	w.none("groups", w.gained("network/security-groups"))
 }
 
 func TestACloudWithoutFloatingIPsStillHasParts(t *testing.T) {

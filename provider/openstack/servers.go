@@ -121,6 +121,9 @@ func (c *Cloud) Destroy(ctx context.Context, id string) error {
 	if err := api.deleteServer(ctx, id); err != nil {
 		return err
 	}
+	if server.Status == "BUILD" {
+		c.abortedAt.Store(new(time.Now()))
+	}
 	// Only now, since a server that cannot be deleted still needs its address. One
 	// that is missed is among the controller's Parts.
 	_ = api.freeAddresses(ctx, ownerOf(tagsOf(server)))

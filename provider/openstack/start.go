@@ -44,7 +44,7 @@ type launch struct {
 	external string
 	groups   []string
 
-	// made is the server that the launch has made and not deleted.
+	// made is the id of the launch's latest server.
 	made string
 }
 
@@ -75,7 +75,10 @@ func (c *Cloud) Start(ctx context.Context, spec provider.Spec) (provider.Instanc
 	}
 	instance, err := l.run(ctx)
 	if err != nil {
-		return provider.Instance{}, l.undo(ctx, err)
+		if err = l.undo(ctx, err); l.made != "" {
+			c.abortedAt.Store(new(time.Now()))
+		}
+		return provider.Instance{}, err
 	}
 	return instance, nil
 }

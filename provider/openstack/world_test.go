@@ -117,8 +117,16 @@ func (w *world) sweep() {
 	for _, path := range w.gained("compute/") {
 		w.hand.Do(http.MethodDelete, path, nil)
 	}
-	w.eventually("the servers to go", func() bool { return len(w.gained("compute/")) == 0 })
-	for _, path := range append(w.gained(""), w.networks...) {
+	// Nova removes its own ports, and after a build that was cut short it does so late.
+	w.eventually("the servers and ports to go", func() bool { return len(w.gained("compute/"))+len(w.gained("network/ports")) == 0 })
+	w.eventually("the rest to go", func() bool {
+		left := w.gained("")
+		for _, path := range only(left, func(path string) bool { return !strings.HasPrefix(path, "network/ports") }) {
+			_, _ = w.hand.Try(context.Background(), http.MethodDelete, path, nil)
+		}
+		return len(left) == 0
+	})
+	for _, path := range w.networks {
 		w.hand.Do(http.MethodDelete, path, nil)
 	}
 }
