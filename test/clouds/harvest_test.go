@@ -107,12 +107,14 @@ func (s maasSite) reap(args []string, settle func(), fields ...field) {
 
 	for _, was := range before[1:] {
 		what, fate, now := fmt.Sprint(args, ": another model's node ", was.ID), "untouched", s.maas.Node(was.ID)
+		var isNews bool
 		if i := slices.IndexFunc(fields, func(f field) bool { return f.nodes[was.ID] != row{} }); i >= 0 {
-			f := fields[i]
-			what, fate = fmt.Sprintf("%v in mode %s: %s (%s)", args, f.mode, f.nodes[was.ID].kind, was.ID), f.fate(was.ID)
+			f, r := fields[i], fields[i].nodes[was.ID]
+			what, fate = fmt.Sprintf("%v in mode %s: %s (%s)", args, f.mode, r.kind, was.ID), f.fate(was.ID)
+			// A routine survey may take any other node first, and one that is kept already need not be told of again.
+			isNews = fate == "leave" || r == removed && was.Status != maastest.Ready && was.Annotations["reeve-kept"] == ""
 		}
-		// A routine survey may have come first, and a kept node of a model that lives on is no news.
-		if _, listed := planned[was.ID]; listed || fate == "leave" || fate == "keep" && was.Annotations["reeve-kept"] == "" {
+		if isNews || planned[was.ID] != "" {
 			harness.Equal(s.T, what+": the dry run's fate", planned[was.ID], fate)
 			harness.Equal(s.T, what+" is reported", strings.Contains(report, was.ID), fate != "destroy")
 		}

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -47,7 +46,7 @@ func newProject(t *testing.T) project {
 		own.Credential = harness.With(own.Credential, key, value)
 	}
 	return project{
-		Account: own, buildTime: "15s", remove: remove,
+		Account: own, real: true, buildTime: "15s", remove: remove,
 		setPassword: func(password string) {
 			admin.Do(http.MethodPatch, "identity/users/"+user, object{"user": object{"password": password}})
 		},
@@ -67,7 +66,7 @@ func empty(t *testing.T, admin *openstacktest.Client, project string) {
 	for _, server := range admin.List(servers) {
 		admin.Do(http.MethodDelete, "compute/servers/"+server.Text("id"), nil)
 	}
-	patient := harness.Client{T: t, Patience: 2 * time.Minute, Poll: time.Second / 4}
+	patient := harness.Client{T: t, Patience: labPatience, Poll: labPoll}
 	patient.Eventually("the project has no servers", func() bool { return len(admin.List(servers)) == 0 })
 	for _, collection := range []string{"network/floatingips", "network/security-groups"} {
 		for _, thing := range admin.List(collection + "?project_id=" + project) {

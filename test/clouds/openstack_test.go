@@ -49,21 +49,27 @@ func TestEverydayUseOfOpenStack(t *testing.T) {
 		const more = 10
 		s.Run("add-machine")
 		s.instanceOf("0")
-		withOne := s.idleRound("192.0.2.0/24")
+		withOne := s.idleRound()
 		s.Run("add-machine", "-n", fmt.Sprint(more))
 		s.instancesOf(1 + more)
-		withMore := s.idleRound("198.51.100.0/24")
+		withMore := s.idleRound()
 		t.Logf("a round of two models takes %d calls with one machine, and %d with %d", len(withOne), len(withMore), 1+more)
-		// A call or two of other work may stray into either round.
+		// The last few calls of one round can fall into the next.
 		if len(withMore)-len(withOne) >= more/2 {
 			t.Errorf("with one machine:\n%q\nwith more:\n%q", withOne, withMore)
 		}
 	})
 }
 
-// idleRound returns the calls of one round of surveys and firewall repairs, with
+// idleRound returns the calls of a round that follows another, and so no other work.
+func (s openStackSite) idleRound() []string {
+	s.round("192.0.2.0/24")
+	return s.round("198.51.100.0/24")
+}
+
+// round returns the calls of one round of surveys and firewall repairs, with
 // those of a change of ssh-allow, which shows that the round is over.
-func (s openStackSite) idleRound(sshAllow string) []string {
+func (s openStackSite) round(sshAllow string) []string {
 	from := len(s.proxy.Calls())
 	s.restartCloudWorkers()
 	s.Eventually("both models have surveyed, and begun on their firewalls", func() bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reeve-project/reeve/internal/modelconfig"
 	"github.com/reeve-project/reeve/provider/openstack/openstacktest"
@@ -16,10 +17,14 @@ type object = openstacktest.Object
 // ample is a quota that no test reaches.
 const ample = 1000
 
+const labPatience, labPoll = 5 * time.Minute, time.Second / 2
+
 // project is a test's own, on the fake or on the lab, with what only the cloud's
 // operator can do to it.
 type project struct {
 	openstacktest.Account
+	// real means that all takes seconds, not milliseconds.
+	real bool
 	// buildTime is a timeout within which a start has asked for its server.
 	buildTime    string
 	setPassword  func(string)
@@ -42,6 +47,9 @@ func onOpenStack(t *testing.T) openStackSite {
 	p := newProject(t)
 	proxy := openstacktest.NewProxy(t, p.Account)
 	s := newSite(t, proxy.Site, proxy.Credential, modelconfig.Config{"base-images": jammy.String() + "=no-boot"})
+	if p.real {
+		s.Patience, s.Poll = labPatience, labPoll
+	}
 	return openStackSite{s, p, proxy, p.Client(t)}
 }
 

@@ -1,6 +1,7 @@
 package clouds
 
 import (
+	"encoding/base64"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -64,9 +65,17 @@ func (s site) checkUnseen(said string, secrets ...string) {
 		texts[path] = s.Read(path)
 		return err
 	}))
+	var forms []string
+	for _, secret := range secrets {
+		forms = append(forms, secret)
+		// Records hold bytes as base64, in which a text can begin at three offsets.
+		for offset := range 3 {
+			forms = append(forms, base64.StdEncoding.EncodeToString([]byte(secret[offset:][:12])))
+		}
+	}
 	for where, text := range texts {
-		for _, secret := range secrets {
-			harness.Equal(s.T, "a password is in "+where, strings.Contains(text, secret), false)
+		for _, form := range forms {
+			harness.Equal(s.T, "a password is in "+where, strings.Contains(text, form), false)
 		}
 	}
 }
@@ -96,8 +105,10 @@ func TestAWedgedServerStopsNoOtherAndForceEscalates(t *testing.T) {
 }
 
 func TestManyModelsWithServersAreDestroyedAtOnce(t *testing.T) {
-	const models = 20
-	s := onOpenStack(t)
+	s, models := onOpenStack(t), 20
+	if s.project.real {
+		models = 6 // Its one Neutron process takes seconds over each server.
+	}
 	running := func() []string { return slices.Sorted(maps.Keys(s.Report().Workers["models"].Workers)) }
 	idle, before := running(), s.api.Inventory()
 	for i := range models {
