@@ -41,7 +41,7 @@ func TestAnUncertainCreateEndsWithOneServer(t *testing.T) {
 		var stuck []string
 		s.Eventually("a server is being built", func() bool { stuck = s.servers(); return len(stuck) > 0 })
 		s.Run("model-config", "--reset", "provisioning-timeout")
-		s.awaitMessage("0", "did not answer within")
+		s.Eventually("the start is given up", func() bool { return !slices.Equal(s.servers(), stuck) })
 		s.project.freezeBuilds(false)
 		id := s.instanceOf("0")
 		harness.Equal(t, "the machine has the server that was given up on", id == stuck[0], false)
