@@ -200,7 +200,7 @@ func TestACreateThatLandsLateIsFoundByItsToken(t *testing.T) {
 		t.Fatalf("got %+v, want two servers, of which one has the first token", listed)
 	}
 	w.must(w.cloud.Destroy(w.ctx, late[0].ID))
-	w.equal("servers", w.gained("compute/"), []string{"compute/servers/" + second.ID})
+	w.endsWithOnly(second)
 }
 
 func TestAServerStuckInBuildEndsWithOneServer(t *testing.T) {
@@ -222,8 +222,14 @@ func TestAServerStuckInBuildEndsWithOneServer(t *testing.T) {
 	}
 	w.none("servers", w.gained("compute/"))
 	thaw()
-	second := w.start()
-	w.equal("servers", w.gained("compute/"), []string{"compute/servers/" + second.ID})
+	w.endsWithOnly(w.start())
+}
+
+// endsWithOnly waits, since Nova can list for a moment a server that was deleted
+// before it had been given a host.
+func (w *world) endsWithOnly(instance provider.Instance) {
+	w.Helper()
+	w.eventually("one server", func() bool { return slices.Equal(w.gained("compute/"), []string{"compute/servers/" + instance.ID}) })
 }
 
 func TestAStartBearsWithAFewFailedLooks(t *testing.T) {
