@@ -96,6 +96,16 @@ func TestStartDescribesTheServer(t *testing.T) {
 	w.none("leftovers", w.gained(""))
 }
 
+func TestDestroyWaitsUntilNovaHasForgottenTheServer(t *testing.T) {
+	w := newWorld(t)
+	got := w.start()
+	// Nova shows this for a moment, while it still lists the server.
+	deleted := openstacktest.Fault{Kind: openstacktest.Fail, Status: http.StatusOK, Body: `{"server": {"status": "DELETED"}}`}
+	w.proxy.SetPlan(openstacktest.Once("GET /servers/ID", deleted))
+	w.must(w.cloud.Destroy(w.ctx, got.ID))
+	w.none("servers", w.gained("compute/"))
+}
+
 func TestConcurrentStartsShareOneGroup(t *testing.T) {
 	w := newWorld(t)
 	var starts errgroup.Group
@@ -190,7 +200,7 @@ func TestACreateThatLandsLateIsFoundByItsToken(t *testing.T) {
 		t.Fatalf("got %+v, want two servers, of which one has the first token", listed)
 	}
 	w.must(w.cloud.Destroy(w.ctx, late[0].ID))
-	w.equal("servers", w.gained("compute/"), []string{"compute/servers/" + second.ID})
+	w.endsWithOnly(second)
 }
 
 func TestAServerStuckInBuildEndsWithOneServer(t *testing.T) {
@@ -212,8 +222,14 @@ func TestAServerStuckInBuildEndsWithOneServer(t *testing.T) {
 	}
 	w.none("servers", w.gained("compute/"))
 	thaw()
-	second := w.start()
-	w.equal("servers", w.gained("compute/"), []string{"compute/servers/" + second.ID})
+	w.endsWithOnly(w.start())
+}
+
+// endsWithOnly waits, since Nova can list for a moment a server that was deleted
+// before it had been given a host.
+func (w *world) endsWithOnly(instance provider.Instance) {
+	w.Helper()
+	w.eventually("one server", func() bool { return slices.Equal(w.gained("compute/"), []string{"compute/servers/" + instance.ID}) })
 }
 
 func TestAStartBearsWithAFewFailedLooks(t *testing.T) {
