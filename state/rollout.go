@@ -8,6 +8,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/storage"
 )
 
 // maxStages is how many refreshes one rollout takes before it has to end.
@@ -200,8 +201,12 @@ func (tx ModelTx) finishRollout(r rolloutRecord, app Application) {
 // applyToAll does what is left to do once no unit is held back.
 func (tx ModelTx) applyToAll(app Application) {
 	for _, unit := range tx.UnitsOf(app.Name) {
-		if unit.Life == Alive {
-			tx.addFirstStorage(app, unit)
+		tx.addFirstStorage(app, unit)
+		for _, s := range tx.listStorage(storageOf(unit.Name)) {
+			// It was for an abandoned charm, and would stay pending for ever.
+			if _, wanted := app.Storage[storage.NameOf(s.ID)]; !wanted && s.Location == "" && !tx.attached(s) {
+				tx.t.remove(s.key())
+			}
 		}
 	}
 	tx.dropLostEndpoints(app)

@@ -7,7 +7,9 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/hook"
+	"github.com/reeve-project/reeve/internal/storage"
 	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/state/statetest"
 )
@@ -148,6 +150,21 @@ func TestAFinishedRefreshCanBeRolledBackAndTheOldCharmMayFail(t *testing.T) {
 	m.reaches()
 	m.says("")
 	equal(t, "the charm", m.appFor("db/0").CharmURL, "local:db-0")
+}
+
+func TestNewStorageFollowsTheCharm(t *testing.T) {
+	m, meta := newUpgrading(t, 3), dbCharm()
+	meta.Storage = map[string]charm.Store{"logs": {Kind: storage.Filesystem, Min: 1, Max: 1}}
+	m.refresh(meta, oneByOne)
+	m.advance()
+	m.runs(append(upgradeOf("db/1"), "db/1 logs-storage-attached")...)
+	m.advance()
+	check(t, errOf(m.Snapshot().Storage("logs/1")))
+
+	check(t, m.rollBack())
+	m.runs(upgradeOf("db/1")...)
+	check(t, errOf(m.Snapshot().Storage("logs/0")))
+	isKind(t, errOf(m.Snapshot().Storage("logs/1")), errors.NotFound)
 }
 
 func TestAFurtherCharmJoinsARollout(t *testing.T) {
