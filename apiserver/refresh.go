@@ -7,26 +7,6 @@ import (
 	"github.com/reeve-project/reeve/state"
 )
 
-func refreshMethods() []method {
-	return []method{
-		rpcMethod(params.GetCharmOrigin, modelReader, onModel, (*call).getCharmOrigin),
-		rpcMethod(params.ListResources, modelReader, onModel, (*call).listResources),
-		rpcMethod(params.SetCharm, modelWriter, onModel, (*call).setCharm),
-		rpcMethod(params.Refresh, modelWriter, onModel, (*call).refresh),
-		rpcMethod(params.ResumeRefresh, modelWriter, onModel, (*call).resumeRefresh),
-		rpcMethod(params.RollBack, modelWriter, onModel, (*call).rollBack),
-		rpcMethod(params.AddPendingResources, modelWriter, onModel, (*call).addPendingResources),
-		rpcMethod(params.FindResource, machineAgent, onOwnUnit, (*call).findResource),
-		rpcMethod(params.ReadResource, machineAgent, onOwnUnit, (*call).readResource),
-	}
-}
-
-func refreshRoutes() []route {
-	return []route{
-		{"PUT /model/{uuid}/applications/{application}/resources/{name}", access{modelWriter, onModel}, (*server).serveResource},
-	}
-}
-
 func (c *call) getCharmOrigin(args params.GetApplicationArgs) (params.CharmOriginResult, error) {
 	model := c.model.Snapshot()
 	app, err := model.Application(args.Application)

@@ -14,20 +14,6 @@ import (
 	"github.com/reeve-project/reeve/state"
 )
 
-func secretMethods() []method {
-	return []method{
-		rpcMethod(params.ListSecrets, modelReader, onModel, (*call).listSecrets),
-		rpcMethod(params.CreateSecrets, modelWriter, onModel, (*call).createSecrets),
-		rpcMethod(params.UpdateSecrets, modelWriter, onModel, (*call).updateSecrets),
-		rpcMethod(params.RemoveSecrets, modelWriter, onModel, (*call).removeSecrets),
-		rpcMethod(params.GrantSecret, modelWriter, onModel, (*call).grantSecret),
-		rpcMethod(params.RevokeSecret, modelWriter, onModel, (*call).revokeSecret),
-		rpcMethod(params.ReadSecret, machineAgent, onOwnUnit, (*call).readSecret),
-		rpcMethod(params.OwnedSecrets, machineAgent, onOwnUnit, (*call).ownedSecrets),
-		rpcMethod(params.SealSecret, machineAgent, onOwnUnit, (*call).sealSecret),
-	}
-}
-
 func (c *call) keeper() vault.Keeper { return vault.Keeper{Box: c.box(), ModelUUID: c.id.model} }
 
 func (c *call) readSecret(args params.ReadSecretArgs) (params.SecretReading, error) {

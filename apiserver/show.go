@@ -11,15 +11,6 @@ import (
 	"github.com/reeve-project/reeve/state"
 )
 
-func showMethods() []method {
-	return []method{
-		rpcMethod(params.GetModelInfo, superuser, onController, (*call).modelInfo),
-		rpcMethod(params.GetUnitsInfo, modelReader, onModel, (*call).unitsInfo),
-		rpcMethod(params.GetApplicationsInfo, modelReader, onModel, (*call).applicationsInfo),
-		rpcMethod(params.GetStatusHistory, modelReader, onModel, (*call).statusHistory),
-	}
-}
-
 // describeEach answers a bulk call that names entities of one kind.
 func describeEach[T any](args params.Entities, kind names.Kind, describe func(name string) (T, error)) params.Results[params.Result[T]] {
 	results := make([]params.Result[T], len(args.Entities))

@@ -13,19 +13,6 @@ import (
 	"github.com/reeve-project/reeve/state"
 )
 
-func storageMethods() []method {
-	return []method{
-		rpcMethod(params.ListStorage, modelReader, onModel, (*call).listStorage),
-		rpcMethod(params.GetStorage, modelReader, onModel, (*call).getStorage),
-		rpcMethod(params.ListFilesystems, modelReader, onModel, (*call).listFilesystems),
-		rpcMethod(params.ListVolumes, modelReader, onModel, (*call).listVolumes),
-		rpcMethod(params.ListPools, modelReader, onModel, (*call).listPools),
-		rpcMethod(params.AddStorage, modelWriter, onModel, (*call).addStorage),
-		rpcMethod(params.RemoveStorage, modelWriter, onModel, (*call).removeStorage),
-		rpcMethod(params.ReportStorage, machineAgent, onOwnUnit, (*call).reportStorage),
-	}
-}
-
 func storageDirectives(given map[string]params.StorageDirective) map[string]state.StorageDirective {
 	directives := map[string]state.StorageDirective{}
 	for name, d := range given {

@@ -1,15 +1,13 @@
 package apiserver
 
 import (
-	"slices"
-
 	"github.com/reeve-project/reeve/internal/params"
 )
 
 // methodTable lists every RPC method, with who may call it and on what. What
 // is not here is not served.
 func methodTable() []method {
-	return slices.Concat(taskMethods(), secretMethods(), storageMethods(), refreshMethods(), toolMethods(), showMethods(), []method{
+	return []method{
 		rpcMethod(params.Login, anyone, onConnection, (*call).login),
 		rpcMethod(params.Ping, loggedIn, onConnection, (*call).ping),
 
@@ -28,6 +26,7 @@ func methodTable() []method {
 		rpcMethod(params.UpdateCredentials, superuser, onController, (*call).updateCredentials),
 		rpcMethod(params.RevokeCredentials, superuser, onController, (*call).revokeCredentials),
 		rpcMethod(params.CredentialContents, superuser, onController, (*call).credentialContents),
+		rpcMethod(params.GetModelInfo, superuser, onController, (*call).modelInfo),
 
 		rpcMethod(params.GetStatus, modelReader, onModel, (*call).fullStatus),
 		rpcMethod(params.Wait, modelReader, onModel, (*call).wait),
@@ -41,6 +40,23 @@ func methodTable() []method {
 		rpcMethod(params.ListSubnets, modelReader, onModel, (*call).listSubnets),
 		rpcMethod(params.ListKeys, modelReader, onModel, (*call).listKeys),
 		rpcMethod(params.FindSSHTarget, modelReader, onModel, (*call).findSSHTarget),
+		rpcMethod(params.GetCharmActions, modelReader, onModel, (*call).charmActions),
+		rpcMethod(params.GetTasks, modelReader, onModel, (*call).getTasks),
+		rpcMethod(params.AwaitTasks, modelReader, onModel, (*call).awaitTasks),
+		rpcMethod(params.GetOperations, modelReader, onModel, (*call).getOperations),
+		rpcMethod(params.ListOperations, modelReader, onModel, (*call).listOperations),
+		rpcMethod(params.ListSecrets, modelReader, onModel, (*call).listSecrets),
+		rpcMethod(params.ListStorage, modelReader, onModel, (*call).listStorage),
+		rpcMethod(params.GetStorage, modelReader, onModel, (*call).getStorage),
+		rpcMethod(params.ListFilesystems, modelReader, onModel, (*call).listFilesystems),
+		rpcMethod(params.ListVolumes, modelReader, onModel, (*call).listVolumes),
+		rpcMethod(params.ListPools, modelReader, onModel, (*call).listPools),
+		rpcMethod(params.GetCharmOrigin, modelReader, onModel, (*call).getCharmOrigin),
+		rpcMethod(params.ListResources, modelReader, onModel, (*call).listResources),
+		rpcMethod(params.GetUnitsInfo, modelReader, onModel, (*call).unitsInfo),
+		rpcMethod(params.GetApplicationsInfo, modelReader, onModel, (*call).applicationsInfo),
+		rpcMethod(params.GetStatusHistory, modelReader, onModel, (*call).statusHistory),
+
 		rpcMethod(params.ModelSet, modelWriter, onModel, (*call).modelSet),
 		rpcMethod(params.ModelUnset, modelWriter, onModel, (*call).modelUnset),
 		rpcMethod(params.Deploy, modelWriter, onModel, (*call).deploy),
@@ -64,10 +80,30 @@ func methodTable() []method {
 		rpcMethod(params.DeleteKeys, modelWriter, onModel, (*call).deleteKeys),
 		rpcMethod(params.EnlistMachine, modelWriter, onModel, (*call).enlistMachine),
 		rpcMethod(params.FindKeptInstance, superuser, onModel, (*call).findKeptInstance),
+		rpcMethod(params.EnqueueOperation, modelWriter, onModel, (*call).enqueueOperation),
+		rpcMethod(params.Exec, modelWriter, onModel, (*call).exec),
+		rpcMethod(params.ExecEverywhere, modelWriter, onModel, (*call).execEverywhere),
+		rpcMethod(params.CancelTasks, modelWriter, onModel, (*call).cancelTasks),
+		rpcMethod(params.CreateSecrets, modelWriter, onModel, (*call).createSecrets),
+		rpcMethod(params.UpdateSecrets, modelWriter, onModel, (*call).updateSecrets),
+		rpcMethod(params.RemoveSecrets, modelWriter, onModel, (*call).removeSecrets),
+		rpcMethod(params.GrantSecret, modelWriter, onModel, (*call).grantSecret),
+		rpcMethod(params.RevokeSecret, modelWriter, onModel, (*call).revokeSecret),
+		rpcMethod(params.AddStorage, modelWriter, onModel, (*call).addStorage),
+		rpcMethod(params.RemoveStorage, modelWriter, onModel, (*call).removeStorage),
+		rpcMethod(params.SetCharm, modelWriter, onModel, (*call).setCharm),
+		rpcMethod(params.Refresh, modelWriter, onModel, (*call).refresh),
+		rpcMethod(params.ResumeRefresh, modelWriter, onModel, (*call).resumeRefresh),
+		rpcMethod(params.RollBack, modelWriter, onModel, (*call).rollBack),
+		rpcMethod(params.AddPendingResources, modelWriter, onModel, (*call).addPendingResources),
 
 		rpcMethod(params.Hello, machineAgent, onOwnMachine, (*call).hello),
 		rpcMethod(params.NextUpdate, machineAgent, onOwnMachine, (*call).nextUpdate),
 		rpcMethod(params.WriteLog, machineAgent, onOwnMachine, (*call).writeLog),
+		rpcMethod(params.StartTask, machineAgent, onOwnMachine, (*call).startTask),
+		rpcMethod(params.LogTask, machineAgent, onOwnMachine, (*call).logTask),
+		rpcMethod(params.FinishTask, machineAgent, onOwnMachine, (*call).finishTask),
+
 		rpcMethod(params.ReadCharm, machineAgent, onOwnUnit, (*call).readCharm),
 		rpcMethod(params.GetProgress, machineAgent, onOwnUnit, (*call).getProgress),
 		rpcMethod(params.BeginRun, machineAgent, onOwnUnit, (*call).beginRun),
@@ -77,18 +113,29 @@ func methodTable() []method {
 		rpcMethod(params.SetStatus, machineAgent, onOwnUnit, (*call).setStatus),
 		rpcMethod(params.GetUnitStatus, machineAgent, onOwnUnit, (*call).unitStatus),
 		rpcMethod(params.ReadBag, machineAgent, onOwnUnit, (*call).readBag),
-	})
+		rpcMethod(params.ReadSecret, machineAgent, onOwnUnit, (*call).readSecret),
+		rpcMethod(params.OwnedSecrets, machineAgent, onOwnUnit, (*call).ownedSecrets),
+		rpcMethod(params.SealSecret, machineAgent, onOwnUnit, (*call).sealSecret),
+		rpcMethod(params.ReportStorage, machineAgent, onOwnUnit, (*call).reportStorage),
+		rpcMethod(params.FindResource, machineAgent, onOwnUnit, (*call).findResource),
+		rpcMethod(params.ReadResource, machineAgent, onOwnUnit, (*call).readResource),
+		rpcMethod(params.GetUnitState, machineAgent, onOwnUnit, (*call).unitState),
+		rpcMethod(params.GetGoalState, machineAgent, onOwnUnit, (*call).goalState),
+		rpcMethod(params.SetWorkloadVersion, machineAgent, onOwnUnit, (*call).setWorkloadVersion),
+		rpcMethod(params.GetCloudSpec, machineAgent, onOwnUnit, (*call).cloudSpec),
+	}
 }
 
 // routeTable does the same for HTTP routes.
 func routeTable() []route {
-	return append(refreshRoutes(), []route{
+	return []route{
 		{"GET /api", access{anyone, onConnection}, (*server).serveRPC},
 		{"GET /model/{uuid}/api", access{anyone, onConnection}, (*server).serveRPC},
 		{"GET /model/{uuid}/log", access{modelReader, onModel}, (*server).serveLog},
 		{"POST /model/{uuid}/charms", access{modelWriter, onModel}, (*server).serveUpload},
 		{"GET /model/{uuid}/agent-binary", access{newMachine, onModel}, (*server).serveBinary},
-	}...)
+		{"PUT /model/{uuid}/applications/{application}/resources/{name}", access{modelWriter, onModel}, (*server).serveResource},
+	}
 }
 
 // olderVersions lists those that a facade's handlers serve beside its newest.

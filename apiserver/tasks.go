@@ -13,24 +13,6 @@ import (
 	"github.com/reeve-project/reeve/state"
 )
 
-func taskMethods() []method {
-	return []method{
-		rpcMethod(params.GetCharmActions, modelReader, onModel, (*call).charmActions),
-		rpcMethod(params.GetTasks, modelReader, onModel, (*call).getTasks),
-		rpcMethod(params.AwaitTasks, modelReader, onModel, (*call).awaitTasks),
-		rpcMethod(params.GetOperations, modelReader, onModel, (*call).getOperations),
-		rpcMethod(params.ListOperations, modelReader, onModel, (*call).listOperations),
-		rpcMethod(params.EnqueueOperation, modelWriter, onModel, (*call).enqueueOperation),
-		rpcMethod(params.Exec, modelWriter, onModel, (*call).exec),
-		rpcMethod(params.ExecEverywhere, modelWriter, onModel, (*call).execEverywhere),
-		rpcMethod(params.CancelTasks, modelWriter, onModel, (*call).cancelTasks),
-
-		rpcMethod(params.StartTask, machineAgent, onOwnMachine, (*call).startTask),
-		rpcMethod(params.LogTask, machineAgent, onOwnMachine, (*call).logTask),
-		rpcMethod(params.FinishTask, machineAgent, onOwnMachine, (*call).finishTask),
-	}
-}
-
 func (c *call) enqueueOperation(args params.Actions) (params.EnqueuedActions, error) {
 	asked := make([]state.NewTask, len(args.Actions))
 	for i, a := range args.Actions {

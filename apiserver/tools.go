@@ -11,15 +11,6 @@ import (
 	"github.com/reeve-project/reeve/state"
 )
 
-func toolMethods() []method {
-	return []method{
-		rpcMethod(params.GetUnitState, machineAgent, onOwnUnit, (*call).unitState),
-		rpcMethod(params.GetGoalState, machineAgent, onOwnUnit, (*call).goalState),
-		rpcMethod(params.SetWorkloadVersion, machineAgent, onOwnUnit, (*call).setWorkloadVersion),
-		rpcMethod(params.GetCloudSpec, machineAgent, onOwnUnit, (*call).cloudSpec),
-	}
-}
-
 func (c *call) unitState(args params.UnitRef) (hook.State, error) {
 	return c.model.Snapshot().UnitState(args.Unit), nil
 }

@@ -13,18 +13,6 @@ import (
 	"github.com/reeve-project/reeve/internal/hook"
 )
 
-func decodeRefreshRecord(kind string, data []byte) (record, error) {
-	switch kind {
-	case "file":
-		return decodeAs[File](data)
-	case "rollout":
-		return decodeAs[rolloutRecord](data)
-	case "stale-blob":
-		return decodeAs[staleBlob](data)
-	}
-	return nil, nil
-}
-
 // Refresh asks that an application take another charm. What it leaves out stays as it is.
 type Refresh struct {
 	Application, CharmURL string

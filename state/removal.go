@@ -165,7 +165,7 @@ func (tx ModelTx) DestroyMachine(id string, force Force) error {
 	}
 	if !force.Forced {
 		for _, unit := range tx.UnitsOn(id) {
-			if unit.Life == Alive {
+			if unit.Life == Alive && unit.Principal == "" {
 				return fault.New(fault.HasUnits, "cannot remove machine %s: it has unit %s; remove the unit first, or use --force", id, unit.Name)
 			}
 		}

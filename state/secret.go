@@ -18,18 +18,6 @@ const (
 	maxSecretsSize = 32 << 20
 )
 
-func decodeSecretRecord(kind string, data []byte) (record, error) {
-	switch kind {
-	case "secret":
-		return decodeAs[secretRecord](data)
-	case "secret-content":
-		return decodeAs[secretContent](data)
-	case "secret-reader":
-		return decodeAs[secretReader](data)
-	}
-	return nil, nil
-}
-
 type secretRecord struct{ vault.Secret }
 
 const allSecrets = "secret/"

@@ -37,6 +37,8 @@ func decodeRecord(key string, data []byte) (record, error) {
 		return decodeAs[ControllerInfo](data)
 	case "credential":
 		return decodeAs[Credential](data)
+	case "file":
+		return decodeAs[File](data)
 	case "firewall":
 		return decodeAs[Firewall](data)
 	case "leadership":
@@ -49,27 +51,42 @@ func decodeRecord(key string, data []byte) (record, error) {
 		return decodeAs[ModelInfo](data)
 	case "model-entry":
 		return decodeAs[ModelEntry](data)
+	case "operation":
+		return decodeAs[Operation](data)
 	case "progress":
 		return decodeAs[progress](data)
 	case "receipt":
 		return decodeAs[receipt](data)
 	case "relation":
 		return decodeAs[Relation](data)
+	case "rollout":
+		return decodeAs[rolloutRecord](data)
+	case "secret":
+		return decodeAs[secretRecord](data)
+	case "secret-content":
+		return decodeAs[secretContent](data)
+	case "secret-reader":
+		return decodeAs[secretReader](data)
 	case "sequence":
 		return decodeAs[sequence](data)
+	case "stale-blob":
+		return decodeAs[staleBlob](data)
 	case "status":
 		return decodeAs[statusRecord](data)
+	case "storage":
+		return decodeAs[Storage](data)
 	case "survey":
 		return decodeAs[Survey](data)
+	case "task":
+		return decodeAs[Task](data)
+	case "task-line":
+		return decodeAs[taskLine](data)
 	case "unit":
 		return decodeAs[Unit](data)
+	case "unit-state":
+		return decodeAs[stateEntry](data)
 	case "user":
 		return decodeAs[User](data)
-	}
-	for _, decode := range []func(string, []byte) (record, error){decodeTaskRecord, decodeSecretRecord, decodeStorageRecord, decodeRefreshRecord, decodeUnitStateRecord} {
-		if r, err := decode(kind, data); r != nil || err != nil {
-			return r, err
-		}
 	}
 	return nil, errors.Errorf("unknown kind of record %q", kind)
 }

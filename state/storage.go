@@ -34,13 +34,6 @@ func (s Storage) indexes() []string { return []string{storageOf(s.Unit) + s.ID} 
 
 func storageOf(unit string) string { return "storage-of/" + unit + "/" }
 
-func decodeStorageRecord(kind string, data []byte) (record, error) {
-	if kind == "storage" {
-		return decodeAs[Storage](data)
-	}
-	return nil, nil
-}
-
 // Storage looks a piece up by its id.
 func (m Model) Storage(id string) (Storage, error) {
 	s, ok := get[Storage](m.s, allStorage+id)

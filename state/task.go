@@ -79,18 +79,6 @@ func (l taskLine) key() string { return logOfTask(l.Task) + ordinal(l.Number) }
 
 func logOfTask(id int) string { return "task-line/" + ordinal(id) + "/" }
 
-func decodeTaskRecord(kind string, data []byte) (record, error) {
-	switch kind {
-	case "operation":
-		return decodeAs[Operation](data)
-	case "task":
-		return decodeAs[Task](data)
-	case "task-line":
-		return decodeAs[taskLine](data)
-	}
-	return nil, nil
-}
-
 // TaskTopics covers all that can happen to one task.
 func TaskTopics(id int) []Topic { return []Topic{Topic(Task{ID: id}.key()), Topic(logOfTask(id))} }
 

@@ -19,13 +19,6 @@ func (e stateEntry) key() string { return stateOf(e.Unit) + e.Key }
 
 func stateOf(unit string) string { return "unit-state/" + unit + "/" }
 
-func decodeUnitStateRecord(kind string, data []byte) (record, error) {
-	if kind == "unit-state" {
-		return decodeAs[stateEntry](data)
-	}
-	return nil, nil
-}
-
 // UnitState returns what a unit's charm has stored with state-set.
 func (m Model) UnitState(unit string) hook.State {
 	state := hook.State{}

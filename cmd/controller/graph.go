@@ -12,6 +12,7 @@ import (
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/worker"
+	"github.com/reeve-project/reeve/worker/blobsweeper"
 	"github.com/reeve-project/reeve/worker/dependency"
 	"github.com/reeve-project/reeve/worker/deploywaiter"
 	"github.com/reeve-project/reeve/worker/firewaller"
@@ -21,6 +22,10 @@ import (
 	"github.com/reeve-project/reeve/worker/mongodsupervisor"
 	"github.com/reeve-project/reeve/worker/provisioner"
 	"github.com/reeve-project/reeve/worker/relationstatus"
+	"github.com/reeve-project/reeve/worker/roller"
+	"github.com/reeve-project/reeve/worker/secrettimer"
+	"github.com/reeve-project/reeve/worker/statushistory"
+	"github.com/reeve-project/reeve/worker/taskkeeper"
 	"github.com/reeve-project/reeve/worker/undertaker"
 )
 
@@ -112,6 +117,11 @@ const (
 	deployWaiterKey   dependency.Key[none]              = "deploy-waiter"
 	firewallerKey     dependency.Key[none]              = "firewaller"
 	sshKeysKey        dependency.Key[none]              = "ssh-keys"
+	taskKeeperKey     dependency.Key[none]              = "task-keeper"
+	secretTimerKey    dependency.Key[none]              = "secret-timer"
+	rollerKey         dependency.Key[none]              = "rollout"
+	blobSweeperKey    dependency.Key[none]              = "blob-sweeper"
+	historyKey        dependency.Key[none]              = "status-history"
 	undertakerKey     dependency.Key[none]              = "undertaker"
 )
 
@@ -128,6 +138,7 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 		}
 	}
 	e := dependency.New(config)
+	agents, blobs, archive := d.sources.Presence.Model(entry.UUID), db.Blobs(entry.UUID), db.Archive(entry.UUID)
 	onState := func(key dependency.Key[none], start func(context.Context, *state.ModelScope) (worker.Worker, error)) error {
 		return dependency.Leaf(e, key, needs{stateKey}, func(ctx context.Context, in inputs) (worker.Worker, error) {
 			return start(ctx, dependency.Need(in, stateKey))
@@ -137,9 +148,6 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 		return dependency.Leaf(e, key, needs{stateKey, cloudKey}, func(_ context.Context, in inputs) (worker.Worker, error) {
 			return start(dependency.Need(in, stateKey), dependency.Need(in, cloudKey)), nil
 		})
-	}
-	parts := func(model *state.ModelScope) apiserver.Model {
-		return apiserver.Model{ModelScope: model, Blobs: db.Blobs(entry.UUID), Archive: db.Archive(entry.UUID), Agents: d.sources.Presence.Model(entry.UUID)}
 	}
 	var hostOnly error
 	if d.hasMachine(entry) {
@@ -155,7 +163,7 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 			if err != nil {
 				return nil, nil, err
 			}
-			source := apiserver.Model{ModelScope: model, Blobs: db.Blobs(entry.UUID), Archive: db.Archive(entry.UUID), Agents: d.sources.Presence.Model(entry.UUID)}
+			source := apiserver.Model{ModelScope: model, Blobs: blobs, Archive: archive, Agents: agents}
 			return d.sources.Models.Publish(entry.UUID, source, writer), model, nil
 		}),
 		onState(logKey, func(ctx context.Context, model *state.ModelScope) (worker.Worker, error) {
@@ -167,7 +175,7 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 		}),
 		onState(leaseManagerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			w, manager := leadership.Start(leadership.Config{
-				Model: model, Agents: d.sources.Presence.Model(entry.UUID), Logger: logger(leaseManagerKey),
+				Model: model, Agents: agents, Logger: logger(leaseManagerKey),
 				PromiseLength: leadership.PromiseLength, Tick: time.Second,
 			})
 			return d.sources.Leases.Publish(entry.UUID, manager, w), nil
@@ -177,7 +185,7 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 		}),
 		onCloud(provisionerKey, func(model *state.ModelScope, cloud provider.Provider) worker.Worker {
 			return provisioner.Start(provisioner.Config{Cloud: cloud, Logger: logger(provisionerKey)},
-				provisioner.Model{ModelScope: model, Agents: d.sources.Presence.Model(entry.UUID), Equip: d.equip})
+				provisioner.Model{ModelScope: model, Agents: agents, Equip: d.equip})
 		}),
 		onCloud(deployWaiterKey, func(model *state.ModelScope, cloud provider.Provider) worker.Worker {
 			return deploywaiter.Start(deploywaiter.Config{Model: model, Cloud: cloud, Logger: logger(deployWaiterKey)})
@@ -185,17 +193,24 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 		onCloud(firewallerKey, func(model *state.ModelScope, cloud provider.Provider) worker.Worker {
 			return firewaller.Start(firewaller.Config{Model: model, Cloud: cloud, Always: d.apiRules(entry.UUID), Logger: logger(firewallerKey)})
 		}),
-		onState("task-keeper", func(ctx context.Context, model *state.ModelScope) (worker.Worker, error) {
-			return startTaskKeeper(ctx, parts(model), queue.Logger("reeve.task-keeper"))
+		onState(taskKeeperKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return taskkeeper.Start(taskkeeper.Config{Model: model, Archive: archive, Grace: time.Minute}), nil
 		}),
-		onState("secret-timer", func(ctx context.Context, model *state.ModelScope) (worker.Worker, error) {
-			return startSecretTimer(ctx, parts(model), queue.Logger("reeve.secret-timer"))
+		onState(secretTimerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return secrettimer.Start(model), nil
 		}),
-		onState("rollout", func(ctx context.Context, model *state.ModelScope) (worker.Worker, error) {
-			return startRollout(ctx, parts(model), queue.Logger("reeve.rollout"))
+		onState(rollerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return worker.Go(func(ctx context.Context, _ *worker.Group) error {
+				return roller.Run(ctx, model, agents, logger(rollerKey))
+			}), nil
 		}),
-		onState("status-history", func(ctx context.Context, model *state.ModelScope) (worker.Worker, error) {
-			return startStatusHistory(ctx, parts(model), queue.Logger("reeve.status-history"))
+		onState(blobSweeperKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return blobsweeper.Start(model, blobs), nil
+		}),
+		onState(historyKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return statushistory.Start(statushistory.Config{
+				Model: model, Archive: archive, Agents: agents, Logger: logger(historyKey), Interval: statushistory.Interval,
+			}), nil
 		}),
 		onState(undertakerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			return undertaker.Start(controller, model), nil

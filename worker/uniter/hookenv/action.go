@@ -40,15 +40,6 @@ func (t *Task) Results() (results map[string]any, failure string) {
 	return t.results, t.failure
 }
 
-func actionTools() toolTable {
-	return toolTable{
-		"action-fail": (*Context).actionFail,
-		"action-get":  (*Context).actionGet,
-		"action-log":  (*Context).actionLog,
-		"action-set":  (*Context).actionSet,
-	}
-}
-
 // parseInTask is parse for a tool that needs a task.
 func (c *Context) parseInTask(in *invocation, synopsis string, least, most int) error {
 	err := in.parse(synopsis, least, most)

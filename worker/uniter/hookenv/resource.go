@@ -11,8 +11,6 @@ import (
 	"github.com/reeve-project/reeve/internal/rpc"
 )
 
-func resourceTools() toolTable { return toolTable{"resource-get": (*Context).resourceGet} }
-
 // resourceGet prints the path of the unit's copy, with no newline.
 func (c *Context) resourceGet(in *invocation) error {
 	if err := in.parse("NAME", 1, 1); err != nil {

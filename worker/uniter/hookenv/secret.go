@@ -16,18 +16,6 @@ import (
 
 // ops takes "not found" in any of these tools' errors to mean that the secret
 // does not exist, so only vault.NotFound may say it.
-func secretTools() toolTable {
-	return toolTable{
-		"secret-add":      (*Context).secretAdd,
-		"secret-get":      (*Context).secretGet,
-		"secret-grant":    (*Context).secretGrant,
-		"secret-ids":      (*Context).secretIDs,
-		"secret-info-get": (*Context).secretInfoGet,
-		"secret-remove":   (*Context).secretRemove,
-		"secret-revoke":   (*Context).secretRevoke,
-		"secret-set":      (*Context).secretSet,
-	}
-}
 
 // asUsage makes what was written wrongly exit with 2.
 func asUsage(err error) error {

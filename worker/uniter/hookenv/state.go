@@ -12,19 +12,6 @@ import (
 	"github.com/reeve-project/reeve/internal/rpc"
 )
 
-func unitTools() toolTable {
-	return toolTable{
-		"application-version-set": (*Context).applicationVersionSet,
-		"credential-get":          (*Context).credentialGet,
-		"goal-state":              (*Context).goalState,
-		"juju-reboot":             (*Context).jujuReboot,
-		"relation-model-get":      (*Context).relationModelGet,
-		"state-delete":            (*Context).stateDelete,
-		"state-get":               (*Context).stateGet,
-		"state-set":               (*Context).stateSet,
-	}
-}
-
 // stateBuffer is the unit's own state. Few charms have any, so it is not in the
 // replica: a hook fetches it when it first needs it.
 type stateBuffer struct {

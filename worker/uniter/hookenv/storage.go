@@ -14,14 +14,6 @@ import (
 	"github.com/reeve-project/reeve/worker/uniter/disks"
 )
 
-func storageTools() toolTable {
-	return toolTable{
-		"storage-add":  (*Context).storageAdd,
-		"storage-get":  (*Context).storageGet,
-		"storage-list": (*Context).storageList,
-	}
-}
-
 // attachedStorage includes the subject of an attached or a detaching hook.
 func (c *Context) attachedStorage() []string {
 	if slices.Contains(c.Progress.Storage, c.Hook.Storage) {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"strings"
 	"unicode/utf8"
 
@@ -18,32 +17,50 @@ import (
 	"github.com/reeve-project/reeve/internal/yamlfile"
 )
 
-type toolTable = map[string]func(*Context, *invocation) error
-
 // Handle runs one tool.
 func (c *Context) Handle(ctx context.Context, call hooktool.Call) error {
-	tools := toolTable{
-		"close-port":    (*Context).closePort,
-		"config-get":    (*Context).configGet,
-		"is-leader":     (*Context).isLeader,
-		"juju-log":      (*Context).jujuLog,
-		"leader-get":    (*Context).leaderGet,
-		"leader-set":    (*Context).leaderSet,
-		"network-get":   (*Context).networkGet,
-		"open-port":     (*Context).openPort,
-		"opened-ports":  (*Context).openedPorts,
-		"relation-get":  (*Context).relationGet,
-		"relation-ids":  (*Context).relationIDs,
-		"relation-list": (*Context).relationList,
-		"relation-set":  (*Context).relationSet,
-		"status-get":    (*Context).statusGet,
-		"status-set":    (*Context).statusSet,
-		"unit-get":      (*Context).unitGet,
-	}
-	for _, more := range []toolTable{actionTools(), secretTools(), storageTools(), resourceTools(), unitTools()} {
-		maps.Copy(tools, more)
-	}
-	tool, ok := tools[call.Name]
+	tool, ok := map[string]func(*Context, *invocation) error{
+		"action-fail":             (*Context).actionFail,
+		"action-get":              (*Context).actionGet,
+		"action-log":              (*Context).actionLog,
+		"action-set":              (*Context).actionSet,
+		"application-version-set": (*Context).applicationVersionSet,
+		"close-port":              (*Context).closePort,
+		"config-get":              (*Context).configGet,
+		"credential-get":          (*Context).credentialGet,
+		"goal-state":              (*Context).goalState,
+		"is-leader":               (*Context).isLeader,
+		"juju-log":                (*Context).jujuLog,
+		"juju-reboot":             (*Context).jujuReboot,
+		"leader-get":              (*Context).leaderGet,
+		"leader-set":              (*Context).leaderSet,
+		"network-get":             (*Context).networkGet,
+		"open-port":               (*Context).openPort,
+		"opened-ports":            (*Context).openedPorts,
+		"relation-get":            (*Context).relationGet,
+		"relation-ids":            (*Context).relationIDs,
+		"relation-list":           (*Context).relationList,
+		"relation-model-get":      (*Context).relationModelGet,
+		"relation-set":            (*Context).relationSet,
+		"resource-get":            (*Context).resourceGet,
+		"secret-add":              (*Context).secretAdd,
+		"secret-get":              (*Context).secretGet,
+		"secret-grant":            (*Context).secretGrant,
+		"secret-ids":              (*Context).secretIDs,
+		"secret-info-get":         (*Context).secretInfoGet,
+		"secret-remove":           (*Context).secretRemove,
+		"secret-revoke":           (*Context).secretRevoke,
+		"secret-set":              (*Context).secretSet,
+		"state-delete":            (*Context).stateDelete,
+		"state-get":               (*Context).stateGet,
+		"state-set":               (*Context).stateSet,
+		"status-get":              (*Context).statusGet,
+		"status-set":              (*Context).statusSet,
+		"storage-add":             (*Context).storageAdd,
+		"storage-get":             (*Context).storageGet,
+		"storage-list":            (*Context).storageList,
+		"unit-get":                (*Context).unitGet,
+	}[call.Name]
 	if !ok {
 		return fault.New(errors.NotSupported, "the hook tool %s is not supported", call.Name)
 	}
