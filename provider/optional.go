@@ -33,6 +33,16 @@ type Deployer interface {
 	Deployments(ctx context.Context, controllerUUID string, ids []string) ([]Instance, error)
 }
 
+// DeployError is the failure of a Start whose cloud gave it a node, and then
+// answered that it cannot deploy that one. Another node may do better.
+type DeployError struct {
+	ID  string
+	Err error
+}
+
+func (e *DeployError) Error() string { return e.Err.Error() }
+func (e *DeployError) Unwrap() error { return e.Err }
+
 // Firewaller is a cloud that filters its instances' traffic.
 type Firewaller interface {
 	// SetFirewall brings the cloud into line with want, in place, and keeps what
@@ -51,6 +61,16 @@ type Firewall struct {
 	Rules   []network.Rule
 	Members []Member
 }
+
+// SharedRules returns those that each of a model's machines needs from its first
+// moment: SSH, and any others.
+func SharedRules(settings modelconfig.Config, others []network.Rule) []network.Rule {
+	const sshPort = 22
+	return network.Distinct(append(network.Admit(network.TCP(sshPort), settings.SSHAllow()), others...))
+}
+
+// APIRules returns the others of a controller's own model.
+func APIRules(port int) []network.Rule { return network.Admit(network.TCP(port), network.Anywhere()) }
 
 // Member is an instance behind a model's firewall, and its own further rules.
 type Member struct {

@@ -2,6 +2,7 @@ package state
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/juju/errors"
@@ -76,6 +77,8 @@ type Failure struct {
 	Blameless bool
 	// Final means that no more starts are to be tried.
 	Final bool
+	// FailedOn is the id of an instance that the next start should avoid.
+	FailedOn string
 }
 
 // AbandonStart decides the fate of whatever a start has made or may yet make,
@@ -91,6 +94,9 @@ func (tx LedgerTx) AbandonStart(tags harvest.Tags, f Failure) {
 			m.Trouble, m.Since = clip(f.Cause, maxMessageSize), tx.t.now
 			if !f.Blameless {
 				m.Attempts++
+			}
+			if f.FailedOn != "" {
+				m.FailedOn = append(slices.Clip(m.FailedOn), f.FailedOn)
 			}
 			m.GaveUp = f.Final || m.Attempts >= maxAttempts
 		}

@@ -22,7 +22,6 @@ import (
 	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/worker"
 	"github.com/reeve-project/reeve/worker/cloudaccess"
-	"github.com/reeve-project/reeve/worker/firewaller"
 )
 
 // ownBinary is the program that is running, even if its file has been replaced.
@@ -48,7 +47,7 @@ func (d *daemon) apiRules(modelUUID string) []network.Rule {
 	if modelUUID != d.conf.Seed.ModelUUID {
 		return nil
 	}
-	return network.Admit(network.TCP(d.conf.APIPort), network.Anywhere())
+	return provider.APIRules(d.conf.APIPort)
 }
 
 func (d *daemon) agentSeed(modelUUID, machine, nonce string) daemonconf.Agent {
@@ -71,7 +70,7 @@ func (d *daemon) equip(spec *provider.Spec, nonce string) (err error) {
 		return err
 	}
 	spec.Constraints = spec.Constraints.Over(constraints.Value{constraints.Arch: agent.Arch})
-	spec.Rules = firewaller.Shared(spec.Settings, d.apiRules(spec.Tags.Model))
+	spec.Rules = provider.SharedRules(spec.Settings, d.apiRules(spec.Tags.Model))
 	spec.UserData, err = userdata.ForMachine(agent, spec.Base, spec.Settings)
 	return err
 }

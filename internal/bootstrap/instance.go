@@ -6,7 +6,6 @@ import (
 	"crypto/ed25519"
 	"encoding/pem"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 
 	"github.com/reeve-project/reeve/internal/constraints"
 	"github.com/reeve-project/reeve/internal/deploywait"
-	"github.com/reeve-project/reeve/internal/network"
 	"github.com/reeve-project/reeve/internal/remote"
 	"github.com/reeve-project/reeve/internal/sshkey"
 	"github.com/reeve-project/reeve/internal/userdata"
@@ -84,9 +82,7 @@ func (j *job) spec(arch string) provider.Spec {
 	}
 	return provider.Spec{
 		Base: base, Constraints: constraints.Value{constraints.Arch: arch}.Over(asked), Placement: j.Placement, Settings: settings,
-		Rules: slices.Concat(
-			network.Admit(network.TCP(remote.Port), settings.SSHAllow()),
-			network.Admit(network.TCP(j.daemon.APIPort), network.Anywhere())),
+		Rules: provider.SharedRules(settings, provider.APIRules(j.daemon.APIPort)),
 	}
 }
 
@@ -110,24 +106,21 @@ func (j *job) acquire(ctx context.Context, arch string) (provider.Instance, ssh.
 		return none, nil, j.overdue(limited, err, "the cloud did not answer")
 	}
 	for {
+		spec.Tags = j.newTags()
 		started, hostKey, err := j.start(limited, spec)
-		if err != nil {
+		if refused, ok := errors.AsType[*provider.DeployError](err); ok {
+			started = provider.Instance{ID: refused.ID, Tags: spec.Tags}
+		} else if err != nil {
 			return none, nil, j.overdue(limited, err, "the cloud had not started an instance")
-		}
-		node := deploywait.Name(started.ID, started.Name)
-		if started.Phase != provider.Running {
-			j.progress.Step("Deploying " + node)
-		}
-		instance, err := deploywait.Await(limited, j.cloud, started, func(message string) { j.progress.Set("Deploying " + node + ": " + message) })
-		spec.Avoid = append(spec.Avoid, started.ID)
-		switch {
-		case err == nil:
-			return instance, hostKey, nil
-		case !errors.Is(err, deploywait.ErrFailed):
+		} else if started, err = j.awaitDeployed(limited, started); err == nil {
+			return started, hostKey, nil
+		} else if !errors.Is(err, deploywait.ErrFailed) {
 			return none, nil, tooSlow(err, j.Config.timeout)
-		case spec.NamesInstance() || len(spec.Avoid) == deploywait.MaxNodes:
+		}
+		if deploywait.IsLastTry(spec) {
 			return none, nil, err
 		}
+		spec.Avoid = append(spec.Avoid, started.ID)
 		fmt.Fprintf(j.progress, "WARNING %v; trying another\n", err)
 		if errRelease := j.release(limited, started); errRelease != nil {
 			return none, nil, fmt.Errorf("%w; %w", err, j.overdue(limited, errRelease, "it had not been released"))
@@ -135,7 +128,15 @@ func (j *job) acquire(ctx context.Context, arch string) (provider.Instance, ssh.
 	}
 }
 
-// start makes one try, with a token and a host key of its own.
+func (j *job) awaitDeployed(ctx context.Context, started provider.Instance) (provider.Instance, error) {
+	step := "Deploying " + deploywait.Name(started.ID, started.Name)
+	if started.Phase != provider.Running {
+		j.progress.Step(step)
+	}
+	return deploywait.Await(ctx, j.cloud, started, func(message string) { j.progress.Set(step + ": " + message) })
+}
+
+// start makes one try, with a host key of its own.
 func (j *job) start(ctx context.Context, spec provider.Spec) (none provider.Instance, hostKey ssh.PublicKey, err error) {
 	public, private, _ := ed25519.GenerateKey(nil) // It cannot fail.
 	hostKey, _ = ssh.NewPublicKey(public)
@@ -149,7 +150,6 @@ func (j *job) start(ctx context.Context, spec provider.Spec) (none provider.Inst
 	if err := ctx.Err(); err != nil {
 		return none, nil, err
 	}
-	spec.Tags = j.newTags()
 	instance, err := j.ask(ctx, spec)
 	return instance, hostKey, errors.Annotate(err, "cannot start the controller's instance")
 }
@@ -174,10 +174,10 @@ func (j *job) ask(ctx context.Context, spec provider.Spec) (provider.Instance, e
 	instance, err := j.cloud.Start(lingering, spec)
 	cancel()
 	watcher.Wait()
-	switch {
+	switch _, answered := errors.AsType[*provider.DeployError](err); {
 	case err == nil:
 		j.made.instance, j.made.access = instance, " on "+nameOf(instance)
-	case !seen && !errors.Is(err, provider.ErrCapacity) && !errors.Is(err, provider.ErrCredential) && !errors.Is(err, provider.ErrPermanent):
+	case !seen && !answered && !errors.Is(err, provider.ErrCapacity) && !errors.Is(err, provider.ErrCredential) && !errors.Is(err, provider.ErrPermanent):
 		j.made.unanswered = spec.Tags.Token
 	}
 	return instance, err

@@ -116,6 +116,23 @@ func TestANodeThatFailsToDeployIsReplaced(t *testing.T) {
 			r.client.progress.want(t, "did not deploy", "no disk")
 		})
 	})
+	t.Run("also if the call to deploy it fails", func(t *testing.T) {
+		onMAAS(t, []maastest.Node{{}, good}, func(t *testing.T, r maasRig) {
+			r.sim.Inject(maastest.Deploy, maastest.Fault{PowerFails: true, Times: 5})
+			_, err := r.run(t.Context())
+			check(t, err)
+			r.wantLeft(t, 1, "id0002")
+			r.client.progress.want(t, "BMC", "trying another")
+		})
+	})
+	t.Run("and leaves no record if it was refused at once", func(t *testing.T) {
+		onMAAS(t, []maastest.Node{good}, func(t *testing.T, r maasRig) {
+			r.sim.Inject(maastest.Deploy, maastest.Fault{Status: http.StatusServiceUnavailable, Body: "No address is free."})
+			_, err := r.run(t.Context())
+			wantError(t, err, "No address is free")
+			r.wantLeft(t, 0)
+		})
+	})
 	t.Run("but not for ever", func(t *testing.T) {
 		onMAAS(t, []maastest.Node{bad, bad, bad, good}, func(t *testing.T, r maasRig) {
 			_, err := r.run(t.Context())

@@ -18,14 +18,17 @@ import (
 const (
 	// PollEvery is the pause between two polls.
 	PollEvery = 2 * time.Second
-	// MaxNodes is how many may fail to deploy for one machine before it gives up.
-	MaxNodes = 3
+	// maxNodes is how many may fail to deploy for one machine before it gives up.
+	maxNodes = 3
 	// pollTimeout keeps one lost reply from ending all news.
 	pollTimeout = time.Minute
 )
 
 // ErrFailed means that an instance will never come to run.
 const ErrFailed = errors.ConstError("deployment failed")
+
+// IsLastTry reports whether no other node is to be tried if a spec's next one fails.
+func IsLastTry(spec provider.Spec) bool { return spec.NamesInstance() || len(spec.Avoid)+1 >= maxNodes }
 
 // News is the answer to one poll.
 type News map[string]provider.Instance

@@ -55,6 +55,12 @@ func (f *failure) mayYetAct() bool {
 	return f.mayHaveActed() && f.status != http.StatusInternalServerError && f.status != http.StatusServiceUnavailable
 }
 
+// mayBeTheNode reports whether MAAS has answered a deploy as it does for a node
+// with a bad configuration, no free address or dead power control.
+func (f *failure) mayBeTheNode() bool {
+	return f.status == http.StatusBadRequest || f.mayHaveActed() && !f.mayYetAct()
+}
+
 // failureOf returns the zero failure for any other error.
 func failureOf(err error) *failure {
 	if f, ok := errors.AsType[*failure](err); ok {

@@ -37,9 +37,16 @@ func (c *Cloud) Start(ctx context.Context, spec provider.Spec) (provider.Instanc
 	if err != nil {
 		return provider.Instance{}, err
 	}
+	if err := c.label(ctx, h, spec); err != nil {
+		return provider.Instance{}, c.giveBack(ctx, h, errors.Annotatef(err, "cannot annotate %s", h))
+	}
 	started, err := c.install(ctx, h, spec, image)
 	if err != nil {
-		return provider.Instance{}, c.giveBack(ctx, h, err)
+		refused := ctx.Err() == nil && failureOf(err).mayBeTheNode()
+		if err = c.giveBack(ctx, h, err); refused {
+			err = &provider.DeployError{ID: h.ID, Err: err}
+		}
+		return provider.Instance{}, err
 	}
 	inst := c.describe(started)
 	if inst.Phase != provider.Deploying {
@@ -49,15 +56,15 @@ func (c *Cloud) Start(ctx context.Context, spec provider.Spec) (provider.Instanc
 	return inst, nil
 }
 
+func (c *Cloud) label(ctx context.Context, h holding, spec provider.Spec) error {
+	return c.annotate(ctx, h, spec.Tags.Marks, spec.Settings.ResourceTags())
+}
+
 func (c *Cloud) install(ctx context.Context, h holding, spec provider.Spec, image string) (holding, error) {
-	extra := spec.Settings.ResourceTags()
-	if err := c.annotate(ctx, h, spec.Tags.Marks, extra); err != nil {
-		return h, errors.Annotatef(err, "cannot annotate %s", h)
-	}
 	started, err := c.deploy(ctx, h, image, spec.UserData)
 	if err == nil && !started.bears(spec.Tags) {
 		// Somebody released it just before the deploy, which then took it again.
-		err = c.annotate(ctx, started, spec.Tags.Marks, extra)
+		err = c.label(ctx, started, spec)
 	}
 	if statusOf(err) == http.StatusBadRequest {
 		err = fmt.Errorf("%w; correct the node's configuration in MAAS, or choose another node or image", err)

@@ -27,8 +27,8 @@ func judge(m state.Machine, heard provider.Instance, unheard error, timeout time
 	case unheard != nil:
 		last = deploywait.WhileUnheard(last, unheard)
 	case heard.Phase == provider.Failed:
-		named := provider.Spec{Placement: m.Placement}.NamesInstance()
-		return verdict{failure: deploywait.Failure(node, heard.Message), final: named || len(m.FailedOn)+1 >= deploywait.MaxNodes}
+		final := deploywait.IsLastTry(provider.Spec{Placement: m.Placement, Avoid: m.FailedOn})
+		return verdict{failure: deploywait.Failure(node, heard.Message), final: final}
 	case heard.Phase == provider.Running:
 		return verdict{news: new(provisioner.Describe(heard))}
 	case heard.Message != last || heard.Address != m.Address:

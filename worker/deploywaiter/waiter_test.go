@@ -136,6 +136,39 @@ func TestAFailedNodeIsReleasedAndAnotherTried(t *testing.T) {
 	r.wantTaken("id0002")
 }
 
+func TestANodeWhoseDeployCallFailsIsPassedOver(t *testing.T) {
+	t.Parallel()
+	for name, f := range map[string]maastest.Fault{
+		"dead power control": {PowerFails: true, Status: http.StatusServiceUnavailable, Times: 1},
+		"no storage layout":  {Status: http.StatusBadRequest, Times: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, maastest.Node{}, maastest.Node{Cores: 4})
+			r.sim.Inject(maastest.Deploy, f)
+			r.start()
+			r.add("")
+			statetest.Await(t, r.Scope, "the tries have ended", func(m state.Model) bool {
+				machine, _ := m.Machine("0")
+				return machine.GaveUp || machine.InstanceID != ""
+			})
+			r.wantTaken("id0002")
+		})
+	}
+}
+
+func TestOnlyThreeNodesMayRefuseToDeploy(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, make([]maastest.Node, 5)...)
+	r.sim.Inject(maastest.Deploy, maastest.Fault{Status: http.StatusBadRequest})
+	r.start()
+	r.add("")
+	r.await("0", "provisioning error")
+	if n := r.sim.Calls(maastest.Deploy); n != 3 {
+		t.Errorf("%d nodes were tried", n)
+	}
+	r.wantTaken()
+}
+
 func TestOnlyThreeNodesAreTried(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, slices.Repeat([]maastest.Node{{DeployFailure: "no disk"}}, 5)...)

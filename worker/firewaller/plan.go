@@ -9,8 +9,6 @@ import (
 	"github.com/reeve-project/reeve/state"
 )
 
-const sshPort = 22
-
 // plan is the firewall that a model wants, with spaces not yet turned into subnets.
 type plan struct {
 	tags     provider.Tags
@@ -22,11 +20,6 @@ type plan struct {
 type machine struct {
 	member   provider.Member
 	openings []state.Opening
-}
-
-// Shared returns the rules that each of a model's machines needs from its first moment.
-func Shared(settings modelconfig.Config, always []network.Rule) []network.Rule {
-	return network.Distinct(append(network.Admit(network.TCP(sshPort), settings.SSHAllow()), always...))
 }
 
 func planFor(model state.Model, always []network.Rule) plan {
@@ -50,7 +43,7 @@ func (p plan) namesSpaces() bool {
 }
 
 func (p plan) firewall(subnets []network.Subnet) provider.Firewall {
-	want := provider.Firewall{Tags: p.tags, Settings: p.settings, Rules: Shared(p.settings, p.always)}
+	want := provider.Firewall{Tags: p.tags, Settings: p.settings, Rules: provider.SharedRules(p.settings, p.always)}
 	for _, m := range p.machines {
 		var rules []network.Rule
 		for _, o := range m.openings {

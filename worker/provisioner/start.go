@@ -6,6 +6,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/deploywait"
 	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/state"
@@ -30,11 +31,11 @@ func (p *provisioner) start(ctx, call context.Context, machine string) (report, 
 		refusal = errors.WithType(p.model.Equip(&spec, nonce), provider.ErrPermanent)
 	}
 	if refusal != nil {
-		return failedStart(call, spec.Tags, refusal, false), nil
+		return failedStart(call, spec, refusal, false), nil
 	}
 	instance, err := p.Cloud.Start(call, spec)
 	if err != nil {
-		return failedStart(call, spec.Tags, err, true), nil
+		return failedStart(call, spec, err, true), nil
 	}
 	p.Logger.Infof("machine %s: started instance %s", machine, instance.ID)
 	return report{record: func(tx state.LedgerTx) { tx.FinishStart(spec.Tags, Describe(instance)) }}, nil
@@ -46,10 +47,14 @@ func specOf(model state.Model, id string) provider.Spec {
 }
 
 // failedStart classes an error. asked says whether the cloud was asked to start anything.
-func failedStart(call context.Context, tags provider.Tags, err error, asked bool) report {
+func failedStart(call context.Context, spec provider.Spec, err error, asked bool) report {
 	failure := state.Failure{Cause: cause(call, err), Blameless: errors.Is(err, provider.ErrCredential), Final: errors.Is(err, provider.ErrPermanent)}
 	failure.Refused = !asked || failure.Blameless || failure.Final || errors.Is(err, provider.ErrCapacity)
-	r := report{func(tx state.LedgerTx) { tx.AbandonStart(tags, failure) }, errors.Annotatef(err, "machine %s: cannot start an instance", tags.Machine)}
+	if node, ok := errors.AsType[*provider.DeployError](err); ok {
+		// An error that may pass keeps all its attempts, as it may be the whole cloud's.
+		failure.FailedOn, failure.Final = node.ID, failure.Final && deploywait.IsLastTry(spec)
+	}
+	r := report{func(tx state.LedgerTx) { tx.AbandonStart(spec.Tags, failure) }, errors.Annotatef(err, "machine %s: cannot start an instance", spec.Tags.Machine)}
 	if errors.Is(call.Err(), context.Canceled) {
 		failure.Cause, r.err = "", nil
 	}
