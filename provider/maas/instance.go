@@ -37,14 +37,12 @@ func (c *Cloud) list(ctx context.Context, controllerUUID string, ids []string, d
 	return instances, errors.Annotate(err, "cannot list nodes")
 }
 
-// Instance implements [provider.Provider].
+// Instance implements [provider.Provider]. A node that is Releasing has not gone,
+// since that can still fail.
 func (c *Cloud) Instance(ctx context.Context, id string) (provider.Instance, error) {
 	h, err := c.find(ctx, id)
 	if err != nil {
 		return provider.Instance{}, err
-	}
-	if h.Status == releasing {
-		return provider.Instance{}, gone(id)
 	}
 	return c.explain(ctx, h), nil
 }

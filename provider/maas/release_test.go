@@ -33,6 +33,19 @@ func TestDestroySeesTheReleaseThrough(t *testing.T) {
 	})
 }
 
+// Its holder would otherwise forget a node whose release may yet fail.
+func TestANodeIsNotGoneWhileItIsReleasing(t *testing.T) {
+	simulate(t, one(maastest.Node{ReleaseTime: time.Hour}), func(r *rig) {
+		started := r.start(r.spec())
+		ctx, cancel := context.WithTimeout(r.ctx, time.Minute)
+		defer cancel()
+		wantError(r, r.cloud.Destroy(ctx, started.ID), nil, "still waiting")
+		if got, err := r.cloud.Instance(r.ctx, started.ID); err != nil || got.Tags != started.Tags || got.Message == "" {
+			r.Errorf("Instance gave %+v, %v", got, err)
+		}
+	})
+}
+
 func TestALostReplyToReleaseIsNotRepeated(t *testing.T) {
 	simulate(t, one(maastest.Node{ReleaseTime: time.Minute}), func(r *rig) {
 		id := r.start(r.spec()).ID
