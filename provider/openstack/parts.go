@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/groups"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
@@ -67,7 +69,10 @@ func (c *Cloud) RemovePart(ctx context.Context, part provider.Part) error {
 	if part.Kind == groupPart {
 		var g *group
 		if g, err = groups.Get(ctx, api.neutron, part.ID).Extract(); err == nil && isPart(g.Description) {
-			return c.removeGroup(ctx, api, g.ID)
+			if err = c.removeGroup(ctx, api, g.ID); errors.Is(err, provider.ErrInUse) {
+				return cmp.Or(api.checkMembers(ctx, g.ID), err)
+			}
+			return err
 		}
 	} else {
 		var ip *floatingips.FloatingIP
@@ -94,6 +99,19 @@ func (c *Cloud) removeGroup(ctx context.Context, api *session, id string) error 
 			return err
 		}
 	}
+}
+
+// checkMembers fails if Nova cannot show a server that is in a group. Nova's list
+// silently leaves out a cell that is down, so the group may be the only sign that a
+// controller still has servers.
+func (s *session) checkMembers(ctx context.Context, group string) error {
+	all, err := s.ports(ctx, ports.ListOpts{ProjectID: s.project})
+	for _, p := range only(all, func(p port) bool { return slices.Contains(p.Groups, group) }) {
+		if _, err := s.server(ctx, p.Server); err != nil && !errors.Is(err, errors.NotFound) {
+			return err
+		}
+	}
+	return err
 }
 
 // floatingIPs lists the project's, or those of them that have a description.

@@ -35,6 +35,17 @@ func TestPartsAreOnlyTheControllersOwn(t *testing.T) {
 	w.equal("what is left", len(w.gained("")), len(others))
 }
 
+func TestAServerThatNovaCannotShowIsNotTakenForGone(t *testing.T) {
+	w := newWorld(t)
+	w.start()
+	// When a cell is down its servers are not listed, and cannot be looked up.
+	w.proxy.SetPlan(openstacktest.Always("GET /servers/ID", openstacktest.Fault{Kind: openstacktest.Fail, Status: http.StatusInternalServerError}))
+	defer w.proxy.SetPlan(nil)
+	if provider.Tidy(w.ctx, w.cloud, w.model.Controller, nil, func(provider.Part) bool { return false }) == nil {
+		t.Error("nothing seems to be left")
+	}
+}
+
 func TestAPartInUseStays(t *testing.T) {
 	w := newWorld(t)
 	got := w.start("allocate-public-ip=true")

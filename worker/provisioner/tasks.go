@@ -1,6 +1,7 @@
 package provisioner
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -75,6 +76,9 @@ func (p *provisioner) survey(ctx context.Context) report {
 	listing, err := provider.List(ctx, p.Cloud, asked.Controller())
 	doing := "cannot list instances"
 	if err == nil {
+		err = p.addUnlisted(ctx, asked, listing)
+	}
+	if err == nil {
 		doing = "cannot tidy up"
 		err = provider.Tidy(ctx, p.Cloud, asked.Controller(), listing, func(part provider.Part) bool {
 			return p.books.Ledger().Needs(part.Model, part.Token)
@@ -92,6 +96,26 @@ func (p *provisioner) survey(ctx context.Context) report {
 			tx.SurveyFailed(trouble)
 		}
 	}, errors.Annotate(err, doing)}
+}
+
+// addUnlisted looks up each instance that a listing would newly show as gone, since
+// Nova leaves out a cell that is down with no error. One that cannot be looked up
+// is taken to be as it was.
+func (p *provisioner) addUnlisted(ctx context.Context, ledger state.Ledger, listing harvest.Listing) (first error) {
+	for _, r := range ledger.Resources() {
+		if _, listed := listing[r.InstanceID]; listed || r.InstanceID == "" || r.Existing || r.Missing || r.State == harvest.Doomed {
+			continue
+		}
+		switch instance, err := p.Cloud.Instance(ctx, r.InstanceID); {
+		case errors.Is(err, errors.NotFound):
+		case err != nil:
+			first = cmp.Or(first, err)
+			listing[r.InstanceID] = harvest.Tags{Controller: ledger.Controller(), Model: r.Model, Token: r.Token, Marks: r.Marks}
+		case instance.Tags.Controller == ledger.Controller():
+			listing[r.InstanceID] = instance.Tags
+		}
+	}
+	return first
 }
 
 // tend is the only place where the controller destroys or marks an instance.
