@@ -34,12 +34,12 @@ type rig struct {
 }
 
 func (r *rig) SetFirewall(ctx context.Context, want provider.Firewall) error {
-	text := fmt.Sprint(want.Rules)
+	text := fmt.Append(nil, want.Rules)
 	for _, m := range want.Members {
-		text += fmt.Sprint(" ", m.InstanceID, m.Rules)
+		text = fmt.Append(text, " ", m.InstanceID, m.Rules)
 	}
 	select {
-	case r.asked <- text:
+	case r.asked <- string(text):
 		return <-r.answers
 	case <-ctx.Done():
 		return ctx.Err()
