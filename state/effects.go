@@ -18,7 +18,7 @@ func (tx ModelTx) applyEffects(unit Unit, e hook.Effects) (err error) {
 		}
 	}
 	if e.Ports != nil {
-		if err := tx.setPorts(unit.Name, *e.Ports); err != nil {
+		if err := tx.changePorts(unit.Name, *e.Ports); err != nil {
 			return err
 		}
 	}

@@ -126,6 +126,29 @@ func TestOnlyWhatIsOpenAndExposedIsAnOpening(t *testing.T) {
 	}
 }
 
+func TestAChangeOfPortsKeepsWhatAnotherMadeMeanwhile(t *testing.T) {
+	t.Parallel()
+	m := statetest.New(t)
+	m.Deploy("db", 1)
+	m.Change(func(tx tx) error { return errOf(tx.AddUnits("db", 1, []string{"0"})) })
+	m.Provision()
+	commit := func(unit string, changes network.OpenPorts) error {
+		run := hook.Run{Seq: m.Snapshot().Progress(unit).Seq + 1, Hook: hook.Hook{Kind: hook.UpdateStatus}}
+		return m.Scope.Change(t.Context(), func(tx tx) error {
+			return tx.CommitRun(unit, hook.Result{Run: run, Outcome: hook.Done, Effects: hook.Effects{Ports: &changes}})
+		})
+	}
+	all, wide := []string{network.AllEndpoints}, network.PortRange{Protocol: "tcp", From: 70, To: 90}
+	check(t, commit("db/0", network.OpenPorts{network.TCP(80): all, network.TCP(22): all}))
+	check(t, commit("db/0", network.OpenPorts{network.TCP(443): all, network.TCP(22): nil}))
+	unit, _ := m.Snapshot().Unit("db/0")
+	equal(t, "the ports", fmt.Sprint(unit.Ports.Ranges()), "[80/tcp 443/tcp]")
+
+	isKind(t, commit("db/0", network.OpenPorts{wide: all}), state.ErrRefused)
+	isKind(t, commit("db/1", network.OpenPorts{network.TCP(80): all}), state.ErrRefused)
+	check(t, commit("db/0", network.OpenPorts{wide: all, network.TCP(80): nil}))
+}
+
 func TestAFirewallSetFromAnOldSnapshotIsStillDue(t *testing.T) {
 	t.Parallel()
 	m := statetest.New(t)

@@ -70,19 +70,38 @@ func (tx ModelTx) Unexpose(name string, endpoints []string) error {
 	return nil
 }
 
-// setPorts stores all that a unit has open. Its agent has checked them against
-// the other units on its machine.
-func (tx ModelTx) setPorts(name string, ports network.OpenPorts) error {
+// changePorts stores the ranges that a hook or a task has changed. Its agent has
+// checked them, but not against those of a parallel task.
+func (tx ModelTx) changePorts(name string, changes network.OpenPorts) error {
 	unit, err := tx.Unit(name)
-	switch {
-	case err != nil || unit.Ports.Equal(ports):
+	had := unit.Ports
+	switch unit.Ports = had.With(changes); {
+	case err != nil || unit.Ports.Equal(had):
 		return err
-	case len(ports) > network.MaxOpenPorts:
+	case len(unit.Ports) > network.MaxOpenPorts:
 		return fault.New(errors.QuotaLimitExceeded, "a unit can have at most %d ranges of ports open; open wider ones", network.MaxOpenPorts)
 	}
-	unit.Ports = ports
 	tx.t.put(unit)
 	tx.portsChanged(unit)
+	for _, ports := range unit.Ports.Ranges() {
+		if had[ports] == nil {
+			if err := tx.checkOverlap(unit, ports); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkOverlap refuses a unit's range that shares a port with any other on its machine.
+func (m Model) checkOverlap(unit Unit, ports network.PortRange) error {
+	for _, other := range m.UnitsOn(unit.Machine) {
+		for open := range other.Ports {
+			if open.Overlaps(ports) && (other.Name != unit.Name || open != ports) {
+				return fault.New(errors.NotValid, "cannot open %s: it conflicts with %s, which unit %s has opened meanwhile; use another port", ports, open, other.Name)
+			}
+		}
+	}
 	return nil
 }
 

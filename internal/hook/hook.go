@@ -146,7 +146,8 @@ type Result struct {
 // Effects is what a hook or a task has buffered. It is stored only if that succeeds.
 type Effects struct {
 	Writes []Write `json:"writes,omitempty"`
-	// Ports, if the hook changed any, is all that the unit has open now.
+	// Ports holds only the ranges that were changed, since a task may change others
+	// meanwhile. One that was closed has no endpoints.
 	Ports   *network.OpenPorts `json:"ports,omitempty"`
 	State   StateChanges       `json:"state,omitzero"`
 	Secrets []SecretChange     `json:"secrets,omitempty"`

@@ -89,3 +89,26 @@ func (o OpenPorts) Ranges() []PortRange { return slices.SortedFunc(maps.Keys(o),
 
 // Equal reports whether the same ranges are open for the same endpoints.
 func (o OpenPorts) Equal(other OpenPorts) bool { return maps.EqualFunc(o, other, slices.Equal) }
+
+// ChangesFrom returns the ranges in which o differs from old. One that has been
+// closed has no endpoints.
+func (o OpenPorts) ChangesFrom(old OpenPorts) OpenPorts {
+	changes := OpenPorts{}
+	for _, side := range []OpenPorts{o, old} {
+		for ports := range side {
+			if !slices.Equal(o[ports], old[ports]) {
+				changes[ports] = o[ports]
+			}
+		}
+	}
+	return changes
+}
+
+// With returns o after such changes.
+func (o OpenPorts) With(changes OpenPorts) OpenPorts {
+	next := OpenPorts{}
+	maps.Copy(next, o)
+	maps.Copy(next, changes)
+	maps.DeleteFunc(next, func(_ PortRange, endpoints []string) bool { return len(endpoints) == 0 })
+	return next
+}

@@ -70,7 +70,7 @@ type Context struct {
 	leaderSettings hook.Settings
 	bags           map[bagKey]hook.Settings
 	writes         map[bagKey]hook.Settings
-	// ports is never nil, which in a commit would read as "no change".
+	// ports is all that the unit has open, as this hook sees it.
 	ports   network.OpenPorts
 	state   stateBuffer
 	secrets secretBuffer

@@ -12,14 +12,14 @@ import (
 	"github.com/reeve-project/reeve/internal/network"
 )
 
-// Ports returns all that the unit has open, or nil if the hook has changed nothing.
+// Ports returns the ranges that the hook has changed, or nil if there are none.
 func (c *Context) Ports() *network.OpenPorts {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.ports.Equal(c.Replica.Units[c.Unit].Ports) {
-		return nil
+	if changes := c.ports.ChangesFrom(c.Replica.Units[c.Unit].Ports); len(changes) > 0 {
+		return &changes
 	}
-	return new(maps.Clone(c.ports))
+	return nil
 }
 
 func (c *Context) openPort(in *invocation) error {
