@@ -45,10 +45,10 @@ func (c *call) sealSecret(args params.SealSecretArgs) (vault.Sealed, error) {
 	return vault.Sealed{Data: sealed.Data}, err
 }
 
-// sealEffects seals afresh, with their checksums, the secrets in what a hook or a
-// task has buffered. It refuses content that sealSecret did not make for that secret.
-func (c *call) sealEffects(effects *hook.Effects) error {
-	for _, change := range effects.Secrets {
+// verifySecrets refuses content that sealSecret did not make for that secret, and
+// gives the rest, in place, the checksum that was withheld.
+func (c *call) verifySecrets(changes []hook.SecretChange) error {
+	for _, change := range changes {
 		if change.Content == nil {
 			continue
 		}

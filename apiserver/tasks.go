@@ -103,7 +103,7 @@ func (c *call) logTask(args params.LogTaskArgs) (params.None, error) {
 }
 
 func (c *call) finishTask(args params.FinishTaskArgs) (params.None, error) {
-	err := c.sealEffects(&args.Effects)
+	err := c.verifySecrets(args.Effects.Secrets)
 	if errors.Is(err, state.ErrRefused) {
 		args.End, args.Effects, err = args.End.Refused(err), hook.Effects{}, nil
 	}
