@@ -14,6 +14,7 @@ import (
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/replica"
 	"github.com/reeve-project/reeve/worker"
+	"github.com/reeve-project/reeve/worker/uniter/disks"
 	"github.com/reeve-project/reeve/worker/uplink"
 )
 
@@ -59,7 +60,7 @@ func Start(cfg Config) worker.Worker {
 
 func (m *machine) run(ctx context.Context, children *worker.Group) error {
 	children.Add(m.runner)
-	known, err := m.prepare()
+	known, err := m.prepare(ctx)
 	if err != nil {
 		return errors.Annotate(err, "cannot prepare the agent's folder")
 	}
@@ -110,8 +111,8 @@ func (m *machine) unitDir(unit string) string {
 }
 
 // prepare links the hook tools, ends any hook that the last agent left running,
-// and returns the units that have a folder.
-func (m *machine) prepare() (map[string]bool, error) {
+// brings back storage, and returns the units that have a folder.
+func (m *machine) prepare(ctx context.Context) (map[string]bool, error) {
 	for _, dir := range []string{m.toolsDir(), m.unitsDir()} {
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return nil, err
@@ -130,6 +131,11 @@ func (m *machine) prepare() (map[string]bool, error) {
 			// An unreadable journal is its own uniter's to report.
 			if last, _ := journalIn(m.unitDir(unit)).last(); last.Context != "" {
 				killStrays(last.Context)
+			}
+			// Not left to its next hook: a task or a subordinate's hook may come first,
+			// and the controller may be down.
+			if err := disks.Of(m.unitDir(unit)).Restore(ctx); err != nil {
+				m.Log.UnitLogger(unit).Child("uniter").Warningf("%v", err)
 			}
 		}
 	}

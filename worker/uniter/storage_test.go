@@ -1,9 +1,17 @@
 package uniter
 
 import (
+	"crypto/rand"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/reeve-project/reeve/internal/hook"
+	"github.com/reeve-project/reeve/internal/logqueue"
+	"github.com/reeve-project/reeve/internal/replica"
 	"github.com/reeve-project/reeve/internal/storage"
 	"github.com/reeve-project/reeve/worker/uniter/disks"
 )
@@ -29,4 +37,58 @@ func TestADismissedAgentFreesTheStorageOfEveryUnit(t *testing.T) {
 			t.Errorf("%s: got %v", location, err)
 		}
 	}
+}
+
+// inOwnMounts reports whether the test has a mount namespace of its own. If not,
+// it runs the test again in one.
+func inOwnMounts(t *testing.T) bool {
+	const marker = "REEVE_TEST_OWN_MOUNTS"
+	if os.Getenv(marker) != "" {
+		return true
+	}
+	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run=^"+t.Name()+"$")
+	cmd.Env, cmd.SysProcAttr = append(os.Environ(), marker+"=1"), &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	if out, err := cmd.CombinedOutput(); cmd.ProcessState == nil {
+		t.Skipf("this user cannot make a mount namespace: %v", err)
+	} else if err != nil {
+		t.Errorf("%v: %s", err, out)
+	}
+	return false
+}
+
+func TestNothingMeetsABareMountPointAfterAReboot(t *testing.T) {
+	if !inOwnMounts(t) {
+		return
+	}
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	m := &machine{Config: Config{Dir: t.TempDir(), Binary: "reeve", Log: logqueue.New("machine-0", t.Output())}}
+	spec := storage.Spec{ID: "data/0", Kind: storage.Filesystem, Pool: storage.RootFS}
+	location, err := disks.Of(m.unitDir("db/0")).Ensure(t.Context(), spec, &disks.Host{Mounts: t.TempDir()})
+	must(err)
+	t.Cleanup(func() { must(FreeStorage(t.Context(), m.Dir)) })
+	file := filepath.Join(location, "precious")
+	must(os.WriteFile(file, nil, 0o600))
+	must(syscall.Unmount(location, 0))
+
+	// The charm has no such action, so that is as far as one can get.
+	expectAction := func(failure string) {
+		t.Helper()
+		action := &tasker{machine: m, Task: replica.Task{ID: 1, Unit: "db/0", Name: "backup"}}
+		end, _ := action.execute(t.Context(), nil, rand.Text(), hook.Progress{Storage: []string{spec.ID}}, replica.Replica{})
+		if !strings.Contains(end.Failure, failure) {
+			t.Errorf("the action ended with %q, want %q", end.Failure, failure)
+		}
+	}
+	expectAction("storage data/0 is not at")
+	_, err = m.prepare(t.Context())
+	must(err)
+	if _, err := os.Stat(file); err != nil {
+		t.Errorf("once the agent has started: %v", err)
+	}
+	expectAction("neither a file")
 }

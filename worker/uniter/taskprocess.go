@@ -16,16 +16,16 @@ import (
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/hooktool"
 	"github.com/reeve-project/reeve/internal/replica"
-	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/internal/task"
 	"github.com/reeve-project/reeve/worker"
+	"github.com/reeve-project/reeve/worker/uniter/disks"
 	"github.com/reeve-project/reeve/worker/uniter/hookenv"
 )
 
 const (
 	errOverTime = errors.ConstError("it was ended at its time limit")
-	// maxTaskEffects leaves room in one request for the results and the output.
-	maxTaskEffects = rpc.MaxRequest - 2*(task.MaxResults+2*task.MaxOutput)
+	// maxTaskEnd is what the results and the output may take in a request.
+	maxTaskEnd = 2 * (task.MaxResults + 2*task.MaxOutput)
 )
 
 // execute runs a task that has been allowed to start, with hook tools if it has a unit.
@@ -34,6 +34,12 @@ func (t *tasker) execute(ctx context.Context, args json.RawMessage, contextID st
 	if t.Unit == "" {
 		env := slices.DeleteFunc(u.environment(hook.Hook{}, r, contextID, ""), isOfUnit)
 		return t.spawn(ctx, args, contextID, "/", env), hook.Effects{}
+	}
+	// A command may be meant to mend that.
+	if t.Name != task.Exec {
+		if err := disks.Of(u.dir).Check(progress.Storage); err != nil {
+			return task.End{Failure: "it was not run: " + err.Error()}, hook.Effects{}
+		}
 	}
 	own := &hookenv.Task{ID: t.ID, Params: args}
 	tools := hookenv.New(hookenv.Config{
@@ -54,11 +60,8 @@ func (t *tasker) execute(ctx context.Context, args json.RawMessage, contextID st
 	if end.Code == nil || *end.Code != 0 {
 		return end, hook.Effects{}
 	}
-	effects := tools.Effects()
-	if data, _ := json.Marshal(effects); len(data) > maxTaskEffects {
-		err = errors.Errorf("they pass the limit of %d MiB as JSON; store less in one task", maxTaskEffects>>20)
-	}
-	if err != nil {
+	effects, errSize := sendable(tools.Effects(), "task", maxTaskEnd)
+	if err := cmp.Or(err, errSize); err != nil {
 		return end.Refused(err), hook.Effects{}
 	}
 	return end, effects

@@ -208,7 +208,7 @@ func (u *uniter) runHook(ctx context.Context, path string, run hook.Run, r repli
 		}
 	}
 	if result.Outcome == hook.Done {
-		if result.Effects, err = sendable(env.Effects()); err != nil {
+		if result.Effects, err = sendable(env.Effects(), "hook", 1<<20); err != nil {
 			result.Outcome = hook.Failed
 		}
 	}
@@ -235,12 +235,13 @@ func (u *uniter) runHook(ctx context.Context, path string, run hook.Run, r repli
 }
 
 // sendable refuses effects that are each within their limit, and together too large
-// for one request. Sending that would end the connection of all the machine's units.
-func sendable(effects hook.Effects) (hook.Effects, error) {
-	const limit = rpc.MaxRequest - 1<<20
+// for one request, in which spare bytes are kept for the rest. Sending that would end
+// the connection of all the machine's units.
+func sendable(effects hook.Effects, of string, spare int) (hook.Effects, error) {
+	limit := rpc.MaxRequest - spare
 	encoded, err := json.Marshal(effects)
 	if err == nil && len(encoded) > limit {
-		return hook.Effects{}, errors.Errorf("its writes take %d MiB as JSON, past the limit of %d; store less in one hook", len(encoded)>>20, limit>>20)
+		return hook.Effects{}, errors.Errorf("its writes take %d MiB as JSON, past the limit of %d; store less in one %s", len(encoded)>>20, limit>>20, of)
 	}
 	return effects, err
 }
@@ -248,7 +249,9 @@ func sendable(effects hook.Effects) (hook.Effects, error) {
 func (u *uniter) commit(ctx context.Context, result hook.Result) error {
 	callOff := journalIn(u.dir).syncSoon()
 	verdict, err := rpc.Call(ctx, u.Link, params.CommitRun, params.CommitRunArgs{UnitRef: u.ref(), Result: result})
-	callOff()
+	if err == nil {
+		callOff() // Until then, the journal has the only copy.
+	}
 	if errors.Is(err, errors.QuotaLimitExceeded) && result.Outcome == hook.Done {
 		verdict.Refusal = err.Error()
 	} else if err != nil {

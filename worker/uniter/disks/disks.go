@@ -120,6 +120,40 @@ func (s Set) Ensure(ctx context.Context, spec storage.Spec, host *Host) (string,
 	return d.Location, err
 }
 
+// Restore brings back, after a reboot, each piece that has been made.
+func (s Set) Restore(ctx context.Context) error {
+	ids, err := s.List()
+	for _, id := range ids {
+		d, errPiece := s.load(id)
+		if errPiece == nil && d.Made {
+			errPiece = errors.Annotatef(d.assemble(ctx), "cannot bring back storage %s", id)
+		}
+		err = cmp.Or(err, errPiece)
+	}
+	return err
+}
+
+// Check fails if one of some pieces has been made, and is not at its location. It
+// changes nothing, so it may run beside the other calls.
+func (s Set) Check(ids []string) error {
+	for _, id := range ids {
+		if d, err := s.load(id); err != nil {
+			return err
+		} else if d.Made && !d.inPlace() {
+			return errors.Errorf("storage %s is not at %q; `reeve storage` gives the cause once a hook has tried to attach it", id, d.Location)
+		}
+	}
+	return nil
+}
+
+func (d *Disk) inPlace() bool {
+	if d.Plain || d.Kind == storage.Block {
+		_, err := os.Stat(d.Location)
+		return err == nil
+	}
+	return d.bound()
+}
+
 func (d *Disk) begin(spec storage.Spec, host *Host) error {
 	switch d.Spec = spec; {
 	case d.Kind == "":
