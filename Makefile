@@ -1,4 +1,4 @@
-.PHONY: build demo test test-lab chaos lint bench clean
+.PHONY: build demo test test-lab test-interop chaos lint bench clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/reeve ./cmd/reeve
@@ -14,16 +14,20 @@ test:
 test-lab:
 	test/lab/run $(ARGS)
 
+# Needs checkouts of ops, named in the environment: see docs/compatibility.md.
+test-interop:
+	mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod" go test -C test/interop -tags interop -count 1 -timeout 15m $(ARGS)
+
 chaos:
 	mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod" go test -race -count 1 -timeout 30m ./worker/provisioner -run TestRandomSchedules -schedules 1000
 
 lint:
 	@unformatted="$$(gofmt -l .)"; test -z "$$unformatted" || { echo "not gofmt'd: $$unformatted"; exit 1; }
-	go vet -tags lab ./...
+	go vet -tags lab,interop ./...
 	golangci-lint run ./...
 	find .ci examples test/lab -type f -exec awk 'FNR == 1 && /^#!.*[\/ ](ba)?sh( |$$)/ { print FILENAME }' {} + | \
 		xargs shellcheck -x test/lab/*.sh internal/userdata/*.sh
-	ruff check --no-cache test/lab
+	ruff check --no-cache test/lab test/interop
 
 bench: build
 	go run ./test/bench
