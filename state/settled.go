@@ -148,7 +148,7 @@ func (m Model) applicationBusy(app Application, units []Unit) Busy {
 	case len(units) > 0 && !slices.ContainsFunc(units, func(u Unit) bool { return u.Name == holder }):
 		b.Reason = "waiting for a leader to be elected"
 	default:
-		return m.rolloutBusy(app)
+		return cmp.Or(m.rolloutBusy(app), b)
 	}
 	return b
 }
