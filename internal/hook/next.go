@@ -80,7 +80,7 @@ func owed(p Progress, v View) (Hook, bool) {
 	case p.Config != "" && !p.Started:
 		// Nothing may come between the first config-changed and start.
 		return Hook{Kind: Start}, true
-	case p.Started && !p.Stopped && p.Boot != v.Boot:
+	case p.Rebooted(v.Boot):
 		// Even a dying unit's hooks may need the workload running.
 		return Hook{Kind: Start}, true
 	case p.Queued.Kind != "" && !v.lapsed(p.Queued):

@@ -62,6 +62,9 @@ const (
 	gone = -1
 )
 
+// Rebooted reports whether the workload has yet to be started again in the machine's present boot.
+func (p Progress) Rebooted(boot string) bool { return p.Started && !p.Stopped && p.Boot != boot }
+
 // After returns the progress that follows a run's result.
 func (p Progress) After(r Result) Progress {
 	p.Seq, p.Reboot = r.Seq, cmp.Or(r.Reboot, p.Reboot)

@@ -94,6 +94,36 @@ func TestActionsAndCommands(t *testing.T) {
 	s.Run("destroy-model", "m", "--no-prompt")
 }
 
+func TestWhatATaskWaitsFor(t *testing.T) {
+	s := newSite(t, shipped)
+	s.deploy("first")
+	s.Run("wait")
+
+	// The command reaches the agent while the hook lock keeps the charm from being unpacked.
+	s.Run("exec", "--unit", "first/0", "--parallel=false", "--background", `touch `+s.Path("locked")+`; until [ -e `+s.Path("unlock")+` ]; do sleep 0.02; done`)
+	s.Eventually("the hook lock is taken", func() bool { _, err := os.Stat(s.Path("locked")); return err == nil })
+	s.on("a", "install", "gate install")
+	s.deployActor("a", "--to", "0")
+	s.Await("leader", "status", "a", "--format", "json")
+	id := s.taskIn(s.Run("exec", "--format", "json", "--unit", "a/0", "--background", "true")).ID
+	s.Run("exec", "--machine", "0", "true")
+	s.Check(os.WriteFile(s.Path("unlock"), nil, 0o600))
+	s.Await("completed", "show-task", id, "--format", "json")
+	s.open("install")
+	s.Run("wait")
+
+	s.on("a", "start", "gate start; note started")
+	s.on("a", "config-changed", "juju-reboot")
+	s.Run("config", "a", "text=reboot")
+	s.awaitTrace("a/0", "at gate start")
+	id = s.background("a/0", "aside", "note acted")
+	s.Run("exec", "--unit", "a/0", "true")
+	s.open("start")
+	s.awaitTask(id)
+	trace := s.trace("a/0")
+	harness.Equal(t, "after a reboot", trace[len(trace)-2:], []string{"started", "acted"})
+}
+
 // checkEndings has a row for each way in which jubilant tells that run or exec ended.
 func (s *site) checkEndings() {
 	t := s.T

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/juju/errors"
@@ -45,6 +46,9 @@ type machine struct {
 	runner *worker.Runner
 	// hookLock lets one hook run at a time. Charms rely on that for apt.
 	hookLock chan struct{}
+	// unpacked is closed, and replaced, whenever a unit may have got its charm's
+	// files. The replica does not show that.
+	unpacked atomic.Pointer[chan struct{}]
 }
 
 func (m *machine) toolsDir() string { return filepath.Join(m.Dir, "tools") }
@@ -54,6 +58,7 @@ func (m *machine) unitsDir() string { return filepath.Join(m.Dir, "units") }
 // replica, and clears away those that have left it.
 func Start(cfg Config) worker.Worker {
 	m := &machine{Config: cfg, hookLock: make(chan struct{}, 1)}
+	m.unpacked.Store(new(make(chan struct{})))
 	m.runner = worker.NewRunner(worker.RunnerConfig{Logger: cfg.Log.Logger("reeve.uniter")})
 	return worker.WithReport(worker.Go(m.run), m.runner.Report)
 }

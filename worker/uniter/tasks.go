@@ -139,11 +139,13 @@ func (t *tasker) awaitTurn(ctx context.Context) error {
 	}
 	for {
 		r, changed := t.Link.Replica()
+		unpacked := *t.unpacked.Load()
 		if ready, err := t.charmIsReady(ctx, r); ready || err != nil {
 			return err
 		}
 		select {
 		case <-changed:
+		case <-unpacked:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -152,14 +154,15 @@ func (t *tasker) awaitTurn(ctx context.Context) error {
 
 // charmIsReady holds for a command once the charm's files are there, since it
 // may be meant to find out why the first hook hangs. An action also waits for
-// the hook that installs the charm which defines it, unless the unit is in error.
+// the hook that installs the charm which defines it, and for the start that
+// follows a reboot, unless the unit is in error.
 func (t *tasker) charmIsReady(ctx context.Context, r replica.Replica) (bool, error) {
 	u := t.newUniter(t.Unit)
 	if url, err := readNote(u.charmMarker()); url == "" || t.Name == task.Exec {
 		return url != "", err
 	}
 	p, err := rpc.Call(ctx, t.Link, params.GetProgress, u.ref())
-	return p.Failures > 0 || p.Installed && p.Charm == r.ApplicationFor(t.Unit).CharmStamp, err
+	return p.Failures > 0 || p.Installed && p.Charm == r.ApplicationFor(t.Unit).CharmStamp && !p.Rebooted(r.Machine.Boot), err
 }
 
 // catchUp returns the unit's progress, and a replica that holds the effects of

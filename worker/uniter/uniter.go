@@ -174,6 +174,7 @@ func (u *uniter) runNext(ctx context.Context) (result hook.Result, ran bool, err
 		if err := u.deployCharm(ctx, r.ApplicationFor(u.unit).Charm); err != nil {
 			return result, false, err
 		}
+		close(*u.unpacked.Swap(new(make(chan struct{}))))
 	}
 	result = hook.Result{Run: run, Outcome: hook.Done}
 	if err := u.prepareStorage(ctx, r, run); err != nil {
