@@ -46,7 +46,9 @@ func TestConfigChangedRefreshesTheAddressesThatTheCharmHasLeftAlone(t *testing.T
 	}
 	own := egress("web/0")
 
-	m.Change(func(tx tx) error { return tx.Configure(map[string]string{"egress-subnets": "10.0.0.0/8, 2001:db8::/32"}) })
+	m.Change(func(tx tx) error {
+		return tx.Configure(map[string]string{"egress-subnets": "10.0.0.0/8, 2001:db8::/32"})
+	})
 	equal(t, "before the hook", egress("web/0"), own)
 	equal(t, "hooks", m.RunHooks("web/0", "web/1", "db/0")[:4],
 		[]string{"web/0 config-changed", "web/1 config-changed", "db/0 config-changed", "db/0 server-relation-changed web/0"})
@@ -103,7 +105,9 @@ func TestTheStatusesOfAUnitsLastHooks(t *testing.T) {
 	m.Deploy("db", 1)
 	m.Provision()
 	m.RunHooks()
-	setStatus := func(message string) { m.Change(func(tx tx) error { return tx.SetStatus("db/0", 0, "blocked", message) }) }
+	setStatus := func(message string) {
+		m.Change(func(tx tx) error { return tx.SetStatus("db/0", 0, "blocked", message) })
+	}
 	setStatus("before")
 	m.Change(func(tx tx) error { return updateStatus(tx, "db/0", hook.Done) })
 	m.Change(func(tx tx) error { return tx.DestroyUnit("db/0", state.Force{}) })
