@@ -108,7 +108,7 @@ func (c *call) beginRun(args params.BeginRunArgs) (params.Verdict, error) {
 }
 
 func (c *call) commitRun(args params.CommitRunArgs) (params.Verdict, error) {
-	err := c.verifySecrets(args.Result.Effects.Secrets)
+	err := c.verifySecrets(args.Result.Secrets)
 	if err == nil {
 		err = c.model.Change(c.ctx, func(tx state.ModelTx) error { return tx.CommitRun(args.Unit, args.Result) })
 	}

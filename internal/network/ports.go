@@ -46,10 +46,10 @@ func ParsePortRange(text string) (PortRange, error) {
 }
 
 func (p PortRange) String() string {
-	switch {
-	case p.From == 0:
+	switch p.From {
+	case 0:
 		return p.Protocol
-	case p.From == p.To:
+	case p.To:
 		return fmt.Sprintf("%d/%s", p.From, p.Protocol)
 	}
 	return fmt.Sprintf("%d-%d/%s", p.From, p.To, p.Protocol)
