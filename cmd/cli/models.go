@@ -185,41 +185,50 @@ func modelsTable(c *controller, models []params.ModelSummary, showUUID bool) *di
 	return t
 }
 
-func modelsDocument(c *controller, models []params.ModelSummary) any {
-	type status struct {
-		Current string    `json:"current" yaml:"current"`
-		Message string    `json:"message,omitempty" yaml:"message,omitempty"`
-		Since   time.Time `json:"since,omitzero" yaml:"since,omitempty"`
+// modelEntry is what models and show-model both say of one.
+type modelEntry struct {
+	Name           string      `json:"name" yaml:"name"`
+	ShortName      string      `json:"short-name" yaml:"short-name"`
+	UUID           string      `json:"model-uuid" yaml:"model-uuid"`
+	Type           string      `json:"model-type" yaml:"model-type"`
+	ControllerUUID string      `json:"controller-uuid" yaml:"controller-uuid"`
+	ControllerName string      `json:"controller-name" yaml:"controller-name"`
+	IsController   bool        `json:"is-controller" yaml:"is-controller"`
+	Owner          string      `json:"owner" yaml:"owner"`
+	Cloud          string      `json:"cloud" yaml:"cloud"`
+	Region         string      `json:"region,omitempty" yaml:"region,omitempty"`
+	ProviderType   string      `json:"type,omitempty" yaml:"type,omitempty"`
+	Life           string      `json:"life" yaml:"life"`
+	Status         modelStatus `json:"status" yaml:"status"`
+	AgentVersion   string      `json:"agent-version" yaml:"agent-version"`
+}
+
+type modelStatus struct {
+	Current string    `json:"current" yaml:"current"`
+	Message string    `json:"message,omitempty" yaml:"message,omitempty"`
+	Since   time.Time `json:"since,omitzero" yaml:"since,omitempty"`
+}
+
+func newModelEntry(controller string, m params.ModelDetails) modelEntry {
+	return modelEntry{
+		Name: qualifiedName(m), ShortName: m.Name, UUID: m.UUID, Type: m.Type,
+		ControllerUUID: m.ControllerUUID, ControllerName: controller, IsController: m.IsController,
+		Owner: ownerOf(m), Cloud: cloudOf(m), Region: m.CloudRegion, ProviderType: m.ProviderType,
+		Life: m.Life, Status: modelStatus{m.Status.Status, m.Status.Info, m.Status.Since.UTC().Truncate(time.Second)}, AgentVersion: m.AgentVersion,
 	}
+}
+
+func modelsDocument(c *controller, models []params.ModelSummary) any {
 	type entry struct {
-		Name           string `json:"name" yaml:"name"`
-		ShortName      string `json:"short-name" yaml:"short-name"`
-		UUID           string `json:"model-uuid" yaml:"model-uuid"`
-		Type           string `json:"model-type" yaml:"model-type"`
-		ControllerUUID string `json:"controller-uuid" yaml:"controller-uuid"`
-		ControllerName string `json:"controller-name" yaml:"controller-name"`
-		IsController   bool   `json:"is-controller" yaml:"is-controller"`
-		Owner          string `json:"owner" yaml:"owner"`
-		Cloud          string `json:"cloud" yaml:"cloud"`
-		Region         string `json:"region,omitempty" yaml:"region,omitempty"`
-		ProviderType   string `json:"type,omitempty" yaml:"type,omitempty"`
-		Life           string `json:"life" yaml:"life"`
-		Status         status `json:"status" yaml:"status"`
-		Access         string `json:"access" yaml:"access"`
-		AgentVersion   string `json:"agent-version" yaml:"agent-version"`
+		modelEntry `yaml:",inline"`
+		Access     string `json:"access" yaml:"access"`
 	}
 	doc := struct {
 		Models  []entry `json:"models" yaml:"models"`
 		Current string  `json:"current-model,omitempty" yaml:"current-model,omitempty"`
 	}{[]entry{}, c.shorten(c.CurrentModel)}
 	for _, m := range models {
-		doc.Models = append(doc.Models, entry{
-			Name: qualifiedName(m.ModelDetails), ShortName: m.Name, UUID: m.UUID, Type: m.Type,
-			ControllerUUID: m.ControllerUUID, ControllerName: c.Name, IsController: m.IsController,
-			Owner: ownerOf(m.ModelDetails), Cloud: cloudOf(m.ModelDetails), Region: m.CloudRegion, ProviderType: m.ProviderType,
-			Life: m.Life, Status: status{m.Status.Status, m.Status.Info, m.Status.Since.UTC().Truncate(time.Second)},
-			Access: m.UserAccess, AgentVersion: m.AgentVersion,
-		})
+		doc.Models = append(doc.Models, entry{newModelEntry(c.Name, m.ModelDetails), m.UserAccess})
 	}
 	return doc
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
@@ -70,27 +69,10 @@ func (a *app) showModelCommand() *cobra.Command {
 }
 
 type shownModel struct {
-	Name           string `json:"name" yaml:"name"`
-	ShortName      string `json:"short-name" yaml:"short-name"`
-	UUID           string `json:"model-uuid" yaml:"model-uuid"`
-	Type           string `json:"model-type" yaml:"model-type"`
-	ControllerUUID string `json:"controller-uuid" yaml:"controller-uuid"`
-	ControllerName string `json:"controller-name" yaml:"controller-name"`
-	IsController   bool   `json:"is-controller" yaml:"is-controller"`
-	Owner          string `json:"owner" yaml:"owner"`
-	Cloud          string `json:"cloud" yaml:"cloud"`
-	Region         string `json:"region,omitempty" yaml:"region,omitempty"`
-	ProviderType   string `json:"type,omitempty" yaml:"type,omitempty"`
-	Life           string `json:"life" yaml:"life"`
-	Status         struct {
-		Current string    `json:"current" yaml:"current"`
-		Message string    `json:"message,omitempty" yaml:"message,omitempty"`
-		Since   time.Time `json:"since,omitzero" yaml:"since,omitempty"`
-	} `json:"status" yaml:"status"`
-	Users        map[string]shownUser  `json:"users,omitempty" yaml:"users,omitempty"`
-	Machines     map[string]shownCores `json:"machines,omitempty" yaml:"machines,omitempty"`
-	AgentVersion string                `json:"agent-version" yaml:"agent-version"`
-	Credential   shownModelCredential  `json:"credential,omitzero" yaml:"credential,omitempty"`
+	modelEntry `yaml:",inline"`
+	Users      map[string]shownUser  `json:"users,omitempty" yaml:"users,omitempty"`
+	Machines   map[string]shownCores `json:"machines,omitempty" yaml:"machines,omitempty"`
+	Credential shownModelCredential  `json:"credential,omitzero" yaml:"credential,omitempty"`
 }
 
 type shownUser struct {
@@ -112,13 +94,7 @@ type shownModelCredential struct {
 }
 
 func showModel(controller string, m params.ModelInfo) shownModel {
-	shown := shownModel{
-		Name: qualifiedName(m.ModelDetails), ShortName: m.Name, UUID: m.UUID, Type: m.Type,
-		ControllerUUID: m.ControllerUUID, ControllerName: controller, IsController: m.IsController,
-		Owner: ownerOf(m.ModelDetails), Cloud: cloudOf(m.ModelDetails), Region: m.CloudRegion, ProviderType: m.ProviderType,
-		Life: m.Life, AgentVersion: m.AgentVersion, Users: map[string]shownUser{}, Machines: map[string]shownCores{},
-	}
-	shown.Status.Current, shown.Status.Message, shown.Status.Since = m.Status.Status, m.Status.Info, m.Status.Since.UTC().Truncate(time.Second)
+	shown := shownModel{modelEntry: newModelEntry(controller, m.ModelDetails), Users: map[string]shownUser{}, Machines: map[string]shownCores{}}
 	for _, user := range m.Users {
 		shown.Users[user.User] = shownUser{DisplayName: user.DisplayName, Access: user.Access}
 	}

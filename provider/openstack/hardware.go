@@ -54,7 +54,10 @@ func (l *launch) chooseHardware(ctx context.Context) error {
 type size struct{ cores, mem, disk uint64 }
 
 func (s size) String() string {
-	text := fmt.Sprintf("cores=%d mem=%dM", max(s.cores, 1), s.mem)
+	text := fmt.Sprintf("cores=%d", max(s.cores, 1))
+	if s.mem > 0 {
+		text += fmt.Sprintf(" mem=%dM", s.mem)
+	}
 	if s.disk > 0 {
 		text += fmt.Sprintf(" root-disk=%dG", s.disk)
 	}
