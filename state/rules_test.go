@@ -139,7 +139,7 @@ func TestChangesOweTheRightHooks(t *testing.T) {
 		{"setting the default", port("80"), ""},
 		{"a new value", port("81"), "db/0 config-changed, db/1 config-changed"},
 		{"a reset", func(tx tx) error { return tx.ConfigureApplication("db", nil, "port") }, "db/0 config-changed, db/1 config-changed"},
-		{"an interrupted hook's write", write(hook.Interrupted, 1, false), ""},
+		{"an interrupted hook, whose write is dropped", write(hook.Interrupted, 1, false), "db/0 update-status"},
 		{"a unit's bag", write(hook.Done, 1, false), "web/0 db-relation-changed db/0, web/1 db-relation-changed db/0"},
 		{"the same again", write(hook.Done, 1, false), ""},
 		{"an application's bag", write(hook.Done, 1, true), "web/0 db-relation-changed, web/1 db-relation-changed"},
