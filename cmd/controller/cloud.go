@@ -34,8 +34,7 @@ func (d *daemon) reachCloud(controller *state.ControllerScope, credential state.
 func (d *daemon) openCloud(site cloud.Site, credential cloud.Credential) (provider.Provider, error) {
 	switch site.Type {
 	case cloud.Local:
-		binary, err := os.Executable()
-		return local.New(d.conf.Cloud.Endpoint, binary), err
+		return local.New(d.conf.Cloud.Endpoint, d.binary), nil
 	case cloud.Manual:
 		return manual.Inside(d.dir), nil
 	}

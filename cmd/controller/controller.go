@@ -34,6 +34,9 @@ type Wrap = dependency.Wrap
 type daemon struct {
 	conf daemonconf.Controller
 	dir  string
+	// binary is where the program was at the start. Asked later, the kernel would
+	// follow a file that has been moved or replaced.
+	binary string
 	// binarySum is that of ownBinary, and is worked out when it is first needed.
 	binarySum func() (string, error)
 	stderr    io.Writer
@@ -58,8 +61,12 @@ func Run(ctx context.Context, dir string, stderr io.Writer, wrap Wrap) error {
 		return err
 	}
 	defer unlock()
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
 	d := &daemon{
-		conf: conf, dir: dir, stderr: stderr, wrap: wrap,
+		conf: conf, dir: dir, binary: binary, stderr: stderr, wrap: wrap,
 		binarySum: sync.OnceValues(sumOfOwnBinary),
 		log:       logqueue.New(names.Machine.Tag(machineID), stderr),
 	}

@@ -103,13 +103,28 @@ func (s *Store) lock() (*flock.Flock, error) {
 	// The kernel queues the waiters. Polling would starve the holder of time.
 	lock, locked := flock.New(filepath.Join(s.dir, lockFile)), make(chan error, 1)
 	go func() { locked <- lock.Lock() }()
-	select {
-	case err := <-locked:
-		return lock, errors.Annotate(err, "cannot lock the client's files")
-	case <-time.After(lockTimeout):
+	// Each holder stamps the file, so a long queue is not taken for one that is stuck.
+	for last := stampOf(lock.Path()); ; {
+		select {
+		case err := <-locked:
+			_ = os.Chtimes(lock.Path(), time.Time{}, time.Now()) // At worst a waiter gives up early.
+			return lock, errors.Annotate(err, "cannot lock the client's files")
+		case <-time.After(lockTimeout):
+		}
+		if stamp := stampOf(lock.Path()); !stamp.Equal(last) {
+			last = stamp
+			continue
+		}
 		go lock.Close() // It waits for Lock.
 		return nil, errors.Errorf("another command has held %s for %v; let it finish, or end it", lock.Path(), lockTimeout)
 	}
+}
+
+func stampOf(path string) time.Time {
+	if info, err := os.Stat(path); err == nil {
+		return info.ModTime()
+	}
+	return time.Time{}
 }
 
 // encode returns the text of each of parts.
