@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/reeve-project/reeve/cmd/multicall"
+	_ "github.com/reeve-project/reeve/cmd/reeve/internal/early"
 )
 
 func main() { os.Exit(multicall.Main(os.Args, nil)) }
