@@ -7,8 +7,9 @@ demo: build
 	examples/demo
 
 # Tests never install anything, so mongod is found or installed first.
+# The longest package is named first, so that the others run beside it.
 test:
-	mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod" go test -race -timeout 10m ./...
+	mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod" go test -race -timeout 10m ./test/e2e ./...
 
 # Needs Debian 12 and root: see test/lab/README.md. ARGS are for go test.
 test-lab:
