@@ -106,18 +106,6 @@ func (f *Fake) Calls() []string {
 	return slices.Clone(f.calls)
 }
 
-// Inventory is [Client.Inventory], but makes no call and needs no credential.
-func (f *Fake) Inventory() []string {
-	defer f.locked()()
-	f.settle()
-	return inventory(func(collection string) []Object {
-		if collection == "compute/servers" {
-			return f.serverObjects()
-		}
-		return f.things[collection]
-	})
-}
-
 // SetQuota limits instances, cores, security_group, security_group_rule or floatingip.
 func (f *Fake) SetQuota(resource string, limit int) {
 	defer f.locked()()

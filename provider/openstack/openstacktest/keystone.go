@@ -21,16 +21,10 @@ func (f *Fake) SetPassword(password string) {
 }
 
 // DeleteProject refuses every login from now on. Tokens go on working, as they do
-// for some minutes on a real cloud, until [Fake.RevokeTokens].
+// for some minutes on a real cloud.
 func (f *Fake) DeleteProject() {
 	defer f.locked()()
 	f.projectDeleted = true
-}
-
-// RevokeTokens ends all that have been issued.
-func (f *Fake) RevokeTokens() {
-	defer f.locked()()
-	clear(f.tokens)
 }
 
 func (f *Fake) routeKeystone(route func(string, handler)) {
