@@ -17,7 +17,7 @@ test-lab:
 
 # Needs checkouts of ops, named in the environment: see docs/compatibility.md.
 test-interop:
-	mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod" go test -C test/interop -tags interop -count 1 -timeout 15m $(ARGS)
+	mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod" go test -C test/interop -tags interop -count 1 -timeout 30m $(or $(ARGS),./...)
 
 chaos:
 	mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod" go test -race -count 1 -timeout 30m ./worker/provisioner -run TestRandomSchedules -schedules 1000

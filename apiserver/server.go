@@ -47,6 +47,7 @@ type Config struct {
 type server struct {
 	Config
 	methods map[methodKey]method
+	store   storeCache
 	// requests is held for reading by each one under way, websockets included,
 	// which http.Server does not wait for.
 	requests sync.RWMutex

@@ -39,6 +39,8 @@ type session struct {
 	feeding sync.Mutex
 	feed    *state.Feed
 	topics  []state.Topic
+
+	watchers watchers
 }
 
 func upgrade(w http.ResponseWriter, r *http.Request) (*websocket.Conn, error) {
@@ -59,6 +61,7 @@ func (s *server) serveRPC(w http.ResponseWriter, r *http.Request) error {
 	defer sess.idle.Stop()
 	sess.conn.SetReadLimit(maxLoginFrame)
 	_ = sess.conn.Serve(ctx, sess.dispatch) // It only says how the connection ended.
+	sess.watchers.stopAll()
 	if sess.agent != nil {
 		sess.agent.Disconnect()
 	}

@@ -1,13 +1,15 @@
 package apiserver
 
 import (
+	"slices"
+
 	"github.com/reeve-project/reeve/internal/params"
 )
 
 // methodTable lists every RPC method, with who may call it and on what. What
 // is not here is not served.
 func methodTable() []method {
-	return []method{
+	return append(slices.Concat(bundleMethods(), storeMethods(), containerMethods(), clientMethods(), commandMethods()), []method{
 		rpcMethod(params.Login, anyone, onConnection, (*call).login),
 		rpcMethod(params.Ping, loggedIn, onConnection, (*call).ping),
 
@@ -123,7 +125,7 @@ func methodTable() []method {
 		rpcMethod(params.GetGoalState, machineAgent, onOwnUnit, (*call).goalState),
 		rpcMethod(params.SetWorkloadVersion, machineAgent, onOwnUnit, (*call).setWorkloadVersion),
 		rpcMethod(params.GetCloudSpec, machineAgent, onOwnUnit, (*call).cloudSpec),
-	}
+	}...)
 }
 
 // routeTable does the same for HTTP routes.

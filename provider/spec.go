@@ -35,6 +35,9 @@ type Spec struct {
 	// Rules are as in [Firewall], for the first instance of a model. A start
 	// adds any that are missing, and removes none.
 	Rules []network.Rule
+	// NICs bridge a container onto its host's networks. With none, it is on a
+	// bridge that only its host sees.
+	NICs []network.NIC
 }
 
 // PlacedZone returns the zone that the placement names, if it names one.

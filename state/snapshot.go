@@ -88,8 +88,13 @@ func decodeRecord(key string, data []byte) (record, error) {
 	case "user":
 		return decodeAs[User](data)
 	}
+	if decode, ok := moreKinds[kind]; ok {
+		return decode(data)
+	}
 	return nil, errors.Errorf("unknown kind of record %q", kind)
 }
+
+var moreKinds = map[string]func([]byte) (record, error){}
 
 func decodeAs[R record](data []byte) (record, error) {
 	var r R

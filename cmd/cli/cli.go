@@ -89,15 +89,18 @@ func (a *app) rootCommand() *cobra.Command {
 		a.destroyControllerCommand(), a.killControllerCommand(), a.unregisterCommand())
 	group("Models", a.addModelCommand(), a.modelsCommand(), a.switchCommand(), a.modelConfigCommand(), a.destroyModelCommand())
 	group("Applications and machines",
-		a.deployCommand(), a.configCommand(), a.addUnitCommand(), a.addMachineCommand(), a.integrateCommand(),
+		a.withBundles(a.deployCommand()), a.configCommand(), a.addUnitCommand(), a.addMachineCommand(), a.integrateCommand(),
 		a.resolvedCommand(), a.retryProvisioningCommand(),
 		a.removeRelationCommand(), a.removeUnitCommand(), a.removeApplicationCommand(), a.removeMachineCommand())
+	group("Bundles", a.bundleCommands()...)
+	group("Charm stores", a.storeCommands()...)
 	group("Upgrades and resources", a.refreshCommands()...)
 	group("Actions", a.actionCommands()...)
 	group("Secrets and trust", append(a.secretCommands(), a.trustCommand())...)
 	group("Storage", a.storageCommands()...)
 	group("Constraints and networks", slices.Concat(a.constraintCommands(), a.networkCommands())...)
 	group("Access to machines", a.sshCommands()...)
+	group("Users and safeguards", a.userCommands()...)
 	group("Clouds and credentials", a.cloudCommands()...)
 	group("What is in the cloud", a.cloudResourcesCommand(), a.removeCloudResourceCommand(), a.adoptMachineCommand())
 	group("Watching", append(a.showCommands(), a.statusCommand(), a.waitCommand(), a.whyCommand(), a.debugLogCommand(), a.engineReportCommand())...)

@@ -13,35 +13,35 @@ import (
 
 // missingCommands are Juju's commands that Reeve lacks.
 const missingCommands = `
-	add-k8s add-secret-backend add-space add-user attach-storage bind change-user-password charm-resources consume
+	add-k8s add-secret-backend add-space attach-storage bind consume
 	controller-config create-backup create-storage-pool dashboard debug-code debug-hook debug-hooks detach-storage
-	diff-bundle disable-command disable-user disabled-commands documentation download download-backup enable-command
-	enable-destroy-controller enable-ha enable-user export-bundle find find-offers firewall-rules grant grant-cloud
-	help-tool import-filesystem import-ssh-key info login logout migrate model-default model-defaults model-secret-backend
-	move-to-space offer offers payloads register remove-k8s remove-offer remove-saas remove-secret-backend remove-space
-	remove-storage-pool remove-user rename-space resume-relation revoke revoke-cloud scale-application secret-backends
+	documentation download-backup
+	enable-ha find find-offers firewall-rules
+	help-tool import-filesystem import-ssh-key migrate model-default model-defaults model-secret-backend
+	move-to-space offer offers payloads remove-k8s remove-offer remove-saas remove-secret-backend remove-space
+	remove-storage-pool rename-space resume-relation scale-application secret-backends
 	set-application-base set-credential set-firewall-rule show-controller show-credential show-credentials show-offer
-	show-secret-backend show-space show-user suspend-relation sync-agent-binary update-k8s update-public-clouds
-	update-secret-backend update-storage-pool upgrade-controller upgrade-machine upgrade-model users wait-for whoami`
+	show-secret-backend show-space suspend-relation sync-agent-binary update-k8s update-public-clouds
+	update-secret-backend update-storage-pool upgrade-controller upgrade-machine upgrade-model wait-for`
 
 // missingFlags lists, by command, Juju's flags that Reeve lacks.
 var missingFlags = [...]struct{ command, flags string }{
 	{"", "debug logging-config show-log verbose"},
 	{"add-cloud", "credential target-controller"},
 	{"add-machine", "disks series"},
-	{"add-model", "owner target-controller"},
+	{"add-model", "target-controller"},
 	{"add-unit", "attach-storage"},
 	{"bootstrap", `agent-version auto-upgrade bootstrap-series build-agent clouds controller-charm-channel
 		controller-charm-path db-snap db-snap-asserts force metadata-source regions storage-pool`},
 	{"config", "color no-color"},
 	{"controllers", "managed"},
 	{"debug-log", "exclude-labels firehose include-labels retry retry-delay"},
-	{"deploy", "attach-storage channel device dry-run map-machines overlay revision series"},
+	{"deploy", "attach-storage device series"},
 	{"exec", "operator"},
 	{"integrate", "via"},
 	{"model-config", "color ignore-read-only-fields no-color"},
-	{"models", "exact-time user"},
-	{"refresh", "bind channel revision switch"},
+	{"models", "exact-time"},
+	{"refresh", "bind"},
 	{"remove-cloud", "target-controller"},
 	{"remove-unit", "num-units"},
 	{"show-cloud", "include-config"},

@@ -146,31 +146,3 @@ type ResolveArgs struct {
 	All   bool     `json:"all,omitempty"`
 	Retry bool     `json:"retry,omitempty"`
 }
-
-// AddMachinesArgs asks for new machines.
-type AddMachinesArgs struct {
-	Params []AddMachine `json:"params"`
-}
-
-// AddMachine is one machine to add.
-type AddMachine struct {
-	Base        *Base             `json:"base,omitempty"`
-	Placement   *Placement        `json:"placement,omitempty"`
-	Constraints constraints.Value `json:"constraints,omitempty"`
-
-	// The rest are read only to be refused.
-	Disks         []any  `json:"disks,omitempty"`
-	ContainerType string `json:"container-type,omitempty"`
-	InstanceID    string `json:"instance-id,omitempty"`
-}
-
-// AddMachinesResults names the new machines, in request order.
-type AddMachinesResults struct {
-	Machines []AddMachineResult `json:"machines"`
-}
-
-// AddMachineResult is a new machine's number, or why there is none.
-type AddMachineResult struct {
-	Machine string `json:"machine"`
-	Error   *Error `json:"error,omitempty"`
-}

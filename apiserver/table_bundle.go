@@ -1,0 +1,5 @@
+package apiserver
+
+func bundleMethods() []method {
+	return []method{}
+}

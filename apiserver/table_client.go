@@ -1,0 +1,5 @@
+package apiserver
+
+func clientMethods() []method {
+	return []method{}
+}

@@ -1,0 +1,5 @@
+package apiserver
+
+func commandMethods() []method {
+	return []method{}
+}

@@ -1,0 +1,5 @@
+package apiserver
+
+func containerMethods() []method {
+	return []method{}
+}

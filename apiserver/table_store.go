@@ -1,0 +1,5 @@
+package apiserver
+
+func storeMethods() []method {
+	return []method{}
+}

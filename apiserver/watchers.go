@@ -1,0 +1,6 @@
+package apiserver
+
+// watchers holds those of one connection.
+type watchers struct{}
+
+func (w *watchers) stopAll() {}
