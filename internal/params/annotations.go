@@ -20,5 +20,5 @@ type SetAnnotationsArgs struct {
 // AnnotationsResult is one entity's. As in Juju, its error is wrapped once more than others.
 type AnnotationsResult struct {
 	EntityAnnotations
-	Error ErrorResult `json:"error"`
+	Error ErrorResult `json:"error,omitzero"`
 }
