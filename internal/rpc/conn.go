@@ -37,6 +37,8 @@ type Request struct {
 	Facade  string `json:"type,omitempty"`
 	Version int    `json:"version,omitempty"`
 	Method  string `json:"request,omitempty"`
+	// Object is the id of the watcher that the call is made on, if any.
+	Object string `json:"id,omitempty"`
 	// Key is Reeve's addition: a change sent twice with one key is made once.
 	Key    string          `json:"key,omitempty"`
 	Params json.RawMessage `json:"params,omitempty"`
