@@ -3,6 +3,9 @@ package apiserver
 import (
 	"cmp"
 
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/state"
@@ -30,16 +33,33 @@ func (c *call) newMachine(m params.AddMachine, spaces *spaceChecker) (state.NewM
 	n := state.NewMachine{Constraints: m.Constraints}
 	var errBase, errPlacement error
 	n.Base, errBase = parseBase(*cmp.Or(m.Base, &params.Base{}))
-	if m.Placement != nil {
-		_, errPlacement = c.placements([]params.Placement{*m.Placement})
-		n.Placement = m.Placement.Directive
-	}
+	n.Placement, errPlacement = c.machinePlacement(m)
 	return n, cmp.Or(errBase, errPlacement,
 		refuse("storage", len(m.Disks) > 0),
-		refuse("containers", m.ContainerType != "" || names.IsMachine(n.Placement)),
 		refuse("an instance id", m.InstanceID != ""),
 		c.checkConstraints(m.Constraints, spaces),
 	)
+}
+
+// machinePlacement reads either of the two ways to ask for a container.
+func (c *call) machinePlacement(m params.AddMachine) (string, error) {
+	switch inContainer := m.ContainerType != "" && m.ContainerType != "none"; {
+	case inContainer && m.Placement != nil:
+		return "", fault.New(errors.NotValid, "a container type and a placement were both given; give one of them")
+	case inContainer:
+		m.Placement = &params.Placement{Scope: m.ContainerType, Directive: m.ParentID}
+	case m.ParentID != "":
+		return "", fault.New(errors.NotValid, "a parent machine was given with no container type; add the type lxd")
+	case m.Placement == nil:
+		return "", nil
+	}
+	placements, err := c.placements([]params.Placement{*m.Placement})
+	if err != nil {
+		return "", err
+	} else if names.IsMachine(placements[0]) {
+		return "", fault.New(errors.NotSupported, "choosing a new machine's id is not supported; for a container on a machine, use lxd:N")
+	}
+	return placements[0], nil
 }
 
 func (c *call) retryProvisioning(args params.RetryProvisioningArgs) (params.ErrorResults, error) {

@@ -17,13 +17,20 @@ import (
 	"github.com/reeve-project/reeve/state"
 )
 
-// placements returns each as a machine's number, or a directive for the cloud.
+// placements returns each as state takes it: a machine's id, a new container's
+// place, or a directive for the cloud.
 func (c *call) placements(given []params.Placement) ([]string, error) {
 	all := make([]string, len(given))
 	for i, p := range given {
 		all[i] = p.Directive
 		switch {
 		case p.Scope == params.MachineScope && names.IsMachine(p.Directive):
+		case p.Scope == names.LXD && p.Directive == "":
+			all[i] = names.LXD
+		case p.Scope == names.LXD && names.IsMachine(p.Directive):
+			all[i] = names.LXD + ":" + p.Directive
+		case p.Scope == "kvm":
+			return nil, fault.New(errors.NotSupported, "kvm containers are not supported; use lxd")
 		case p.Scope == params.ModelScope || p.Scope == c.id.model:
 			if err := checkDirective(c.Controller.Cloud.Type, p.Directive); err != nil {
 				return nil, err
@@ -37,7 +44,8 @@ func (c *call) placements(given []params.Placement) ([]string, error) {
 
 func checkDirective(cloudType, directive string) error {
 	key, value, hasKey := strings.Cut(directive, "=")
-	wellFormed := len(directive) <= 255 && !names.IsMachine(directive) && key != "" && (!hasKey || value != "") &&
+	_, isContainer := names.NewContainer(directive)
+	wellFormed := len(directive) <= 255 && !names.IsMachine(directive) && !isContainer && key != "" && (!hasKey || value != "") &&
 		!strings.ContainsFunc(directive, unicode.IsControl)
 	remedy := "name a machine by its number"
 	switch cloudType {

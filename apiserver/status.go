@@ -57,9 +57,18 @@ func (c *call) fullStatus(args params.StatusArgs) (params.FullStatus, error) {
 		})
 	}
 	for _, machine := range v.model.Machines() {
-		if hosts[machine.ID] || v.matches(machine.ID) {
-			status.Machines[machine.ID] = v.machine(machine)
+		if !hosts[machine.ID] && !v.matchesMachine(machine.ID) {
+			continue
 		}
+		host, err := v.model.Machine(machine.Host())
+		if err != nil {
+			status.Machines[machine.ID] = v.machine(machine)
+			continue
+		}
+		if _, shown := status.Machines[host.ID]; !shown {
+			status.Machines[host.ID] = v.machine(host)
+		}
+		status.Machines[host.ID].Containers[machine.ID] = v.machine(machine)
 	}
 	for _, r := range v.model.Relations() {
 		if slices.ContainsFunc(r.Sides, func(s hook.Side) bool { return status.Applications[s.Application].Charm != "" }) {
@@ -92,11 +101,16 @@ func (v statusView) matches(name string) bool {
 	})
 }
 
+// matchesMachine takes a host to stand for its containers too.
+func (v statusView) matchesMachine(id string) bool {
+	return v.matches(id) || names.IsContainer(id) && v.matches(names.HostOf(id))
+}
+
 // shows takes a principal and its subordinates together: if one matches, all do.
 func (v statusView) shows(unit state.Unit) bool {
 	matches := func(name string) bool { return v.matches(name) || v.matches(names.ApplicationOf(name)) }
 	principal := cmp.Or(unit.Principal, unit.Name)
-	return v.matches(unit.Machine) || matches(principal) ||
+	return v.matchesMachine(unit.Machine) || matches(principal) ||
 		slices.ContainsFunc(v.model.SubordinatesOf(principal), func(u state.Unit) bool { return matches(u.Name) })
 }
 
@@ -169,7 +183,7 @@ func (v statusView) machine(m state.Machine) params.MachineStatus {
 		ModificationStatus: params.DetailedStatus{Status: "idle", Since: m.Since},
 		InstanceID:         "pending", Hostname: m.Hostname, Base: params.Base(m.Base), Hardware: m.Hardware,
 		DisplayName: m.InstanceName, Constraints: m.Constraints.String(), NetworkInterfaces: networkInterfaces(m.Links),
-		Jobs: []string{"JobHostUnits"}, HasVote: m.IsController, WantsVote: m.IsController,
+		Jobs: []string{"JobHostUnits"}, HasVote: m.IsController, WantsVote: m.IsController, Containers: map[string]params.MachineStatus{},
 	}
 	if m.InstanceID != "" {
 		status.InstanceID, status.DNSName, status.IPAddresses = m.InstanceID, cmp.Or(m.PublicAddress, m.Address), m.Addresses()

@@ -113,19 +113,20 @@ func (m Model) NeedsAgent(machine Machine) bool {
 // Machine looks a machine up.
 func (m Model) Machine(id string) (Machine, error) { return find(m.s, Machine{ID: id}, "machine", id) }
 
-// Machines lists the machines by number.
+// Machines lists the machines by number, each followed by its containers.
 func (m Model) Machines() []Machine {
-	return slices.SortedFunc(scan[Machine](m.s, string(Machines), ""), func(a, b Machine) int { return names.Compare(a.ID, b.ID) })
+	return slices.SortedFunc(scan[Machine](m.s, string(Machines), ""), byID)
 }
 
 // NewMachine asks for a machine. Its base and constraints default to the model's.
 type NewMachine struct {
 	Base        charm.Base
 	Constraints constraints.Value
-	Placement   string
+	// Placement is a directive for the cloud or, for a container, "lxd" or "lxd:3".
+	Placement string
 }
 
-// AddMachine adds a machine, and returns its number.
+// AddMachine adds a machine, and returns its id.
 func (tx ModelTx) AddMachine(n NewMachine) (string, error) {
 	m, err := tx.addMachine(cmp.Or(n.Base, tx.defaultBase()), n.Constraints.Over(tx.Info().Constraints), n.Placement)
 	return m.ID, err
@@ -134,6 +135,9 @@ func (tx ModelTx) AddMachine(n NewMachine) (string, error) {
 func (tx ModelTx) addMachine(base charm.Base, wanted constraints.Value, placement string) (Machine, error) {
 	if err := tx.mustLive(); err != nil {
 		return Machine{}, err
+	}
+	if host, ok := names.NewContainer(placement); ok {
+		return tx.addContainer(base, wanted, host)
 	}
 	m := tx.newMachine(base)
 	if m.Placement = placement; len(wanted) > 0 {

@@ -149,7 +149,7 @@ func (m Model) newTask(a NewTask) (Task, error) {
 
 // findAction returns an action, and a task that says only where it is to run.
 func (m Model) findAction(receiver, name string) (Task, charm.Action, error) {
-	if !strings.Contains(receiver, "/") {
+	if names.IsMachine(receiver) || !strings.Contains(receiver, "/") {
 		machine, err := m.Machine(receiver)
 		switch {
 		case err != nil:

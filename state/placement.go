@@ -38,13 +38,13 @@ func (tx ModelTx) SetConstraints(name string, value constraints.Value) error {
 	return err
 }
 
-// place returns the machine for a new unit: the one that to numbers, or else a
+// place returns the machine for a new unit: the one that to names, or else a
 // new one, with to as its placement.
 func (tx ModelTx) place(app Application, to string) (string, error) {
 	spaces := app.spaces()
 	if !names.IsMachine(to) {
 		wanted := app.Constraints.Over(tx.Info().Constraints)
-		if err := checkNotExcluded(wanted, app, spaces); err != nil {
+		if err := checkNotExcluded(wanted, app.Name, spaces); err != nil {
 			return "", err
 		}
 		m, err := tx.addMachine(app.Base, wanted.Including(constraints.Spaces, spaces...), to)
@@ -60,25 +60,36 @@ func (tx ModelTx) place(app Application, to string) (string, error) {
 		return "", fault.New(fault.IncompatibleBase, "machine %s runs %s, but %s needs %s; use another machine or another --base",
 			to, machine.Base, app.Name, app.Base)
 	}
-	if lacking := slices.DeleteFunc(spaces, machine.inSpace); len(lacking) > 0 {
-		if machine.Token != "" {
-			return "", fault.New(errors.NotValid, "machine %s has no known address in space %s, to which %s is bound; use another machine, or let this one finish deploying",
-				to, lacking[0], app.Name)
-		}
-		if err := checkNotExcluded(machine.Constraints, app, lacking); err != nil {
-			return "", err
-		}
-		machine.Constraints = machine.Constraints.Including(constraints.Spaces, lacking...)
-		tx.t.put(machine)
-	}
-	return to, machine.mustLive("machine", to)
+	return to, cmp.Or(tx.needSpaces(machine, spaces, app.Name), machine.mustLive("machine", to))
 }
 
-func checkNotExcluded(value constraints.Value, app Application, spaces []string) error {
+// needSpaces makes sure that a machine has an address in each of the spaces to which
+// something is bound, by asking for those that it lacks if it has yet to start.
+func (tx ModelTx) needSpaces(machine Machine, spaces []string, bound string) error {
+	lacking := slices.DeleteFunc(slices.Clone(spaces), machine.inSpace)
+	if len(lacking) == 0 {
+		return nil
+	}
+	if machine.Token != "" {
+		return fault.New(errors.NotValid, "machine %s has no known address in space %s, to which %s is bound; use another machine, or let this one finish deploying",
+			machine.ID, lacking[0], bound)
+	}
+	if err := checkNotExcluded(machine.Constraints, bound, lacking); err != nil {
+		return err
+	}
+	machine.Constraints = machine.Constraints.Including(constraints.Spaces, lacking...)
+	tx.t.put(machine)
+	if host, err := tx.Machine(machine.Host()); err == nil {
+		return tx.needSpaces(host, lacking, bound)
+	}
+	return nil
+}
+
+func checkNotExcluded(value constraints.Value, bound string, spaces []string) error {
 	_, excluded := value.List(constraints.Spaces)
 	for _, space := range spaces {
 		if slices.Contains(excluded, space) {
-			return fault.New(errors.NotValid, "%s is bound to space %s, which the constraint spaces=^%[2]s excludes; drop one of them", app.Name, space)
+			return fault.New(errors.NotValid, "%s is bound to space %s, which the constraint spaces=^%[2]s excludes; drop one of them", bound, space)
 		}
 	}
 	return nil
@@ -109,17 +120,20 @@ func (tx ModelTx) SpreadOver(id string, zones []string) []string {
 	return zones
 }
 
-// fellows lists the machines that share an application with one or, if it has no
-// unit, all of them.
+// fellows lists the machines that share an application with one, counting their
+// containers, or, if it has no unit, all of them.
 func (m Model) fellows(id string) []Machine {
 	units := m.UnitsOn(id)
+	for _, container := range m.ContainersOn(id) {
+		units = append(units, m.UnitsOn(container.ID)...)
+	}
 	if len(units) == 0 {
 		return list[Machine](m.s, string(Machines))
 	}
 	var fellows []Machine
 	for _, unit := range units {
 		for _, other := range m.UnitsOf(unit.Application()) {
-			machine, _ := m.Machine(other.Machine)
+			machine, _ := m.Machine(cmp.Or(names.HostOf(other.Machine), other.Machine))
 			fellows = append(fellows, machine)
 		}
 	}

@@ -62,8 +62,9 @@ func (t Task) indexes() []string {
 	return nil
 }
 
-func tasksIn(machine string) string  { return "task-on/" + machine + "/" }
-func tasksOf(receiver string) string { return "task-of/" + receiver + "/" }
+// These have a colon for the same reason as unitsOn.
+func tasksIn(machine string) string  { return "task-on/" + machine + ":/" }
+func tasksOf(receiver string) string { return "task-of/" + receiver + ":/" }
 
 // Receiver is the name of the task's unit, or else the number of its machine.
 func (t Task) Receiver() string { return cmp.Or(t.Unit, t.Machine) }

@@ -44,7 +44,8 @@ func (u Unit) indexes() []string {
 	return keys
 }
 
-func unitsOn(machine string) string { return "unit-on/" + machine + "/" }
+// unitsOn ends the machine's id with a colon, or a host's would cover its containers'.
+func unitsOn(machine string) string { return "unit-on/" + machine + ":/" }
 
 // Application is the name of the unit's application.
 func (u Unit) Application() string { return names.ApplicationOf(u.Name) }
@@ -88,7 +89,7 @@ func (m Model) progress(unit string) progress {
 }
 
 // AddUnits adds n units, and returns their names. Each of the first has a
-// placement: the number of a machine, or a directive for a new one.
+// placement: the id of a machine, or a directive for a new one, such as "lxd:3".
 func (tx ModelTx) AddUnits(appName string, n int, placements []string) ([]string, error) {
 	app, err := tx.Application(appName)
 	if err = cmp.Or(err, app.mustLive("application", appName)); err != nil {

@@ -158,7 +158,7 @@ func TestWhatOnlyJujuHasIsRefusedByName(t *testing.T) {
 		"consume --format json db", "offer db:sql", "debug-hooks --help", "help debug-hooks", "list-secret-backends",
 		"status --debug", "deploy ./db --channel edge", "deploy --dry-run ./db", "remove-unit db --num-units 1",
 		"deploy postgresql", "deploy ch:amd64/jammy/postgresql", "deploy ./bundle.yaml",
-		"deploy ./db --to lxd:0", "add-unit db --to 0,kvm -n 2", "add-machine --disks 2G",
+		"deploy ./db --to kvm:0", "add-unit db --to 0,kvm -n 2", "add-machine --disks 2G",
 		"bootstrap local c --config admin-secret=x", "integrate web other.db",
 	} {
 		fails(t, line, 1, "not supported")

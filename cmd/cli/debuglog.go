@@ -139,7 +139,7 @@ func entityTags(entity string) []string {
 	case names.IsMachine(entity):
 		return []string{names.Machine.Tag(entity)}
 	case notUnitTag == nil, entity == "*",
-		(kind == "machine" || kind == "controller") && names.IsMachine(rest),
+		(kind == "machine" || kind == "controller") && names.IsMachine(strings.ReplaceAll(rest, "-", "/")),
 		(kind == "machine" || kind == "controller" || kind == "unit") && isPattern && !strings.Contains(entity, "/"):
 		return []string{entity}
 	case names.IsApplication(application):

@@ -18,18 +18,22 @@ const maxAtOnce = 10000
 // controller's to judge.
 func parsePlacement(text string) (params.Placement, error) {
 	key, value, isPair := strings.Cut(text, "=")
-	scope, _, _ := strings.Cut(text, ":")
+	scope, host, _ := strings.Cut(text, ":")
 	switch {
 	case names.IsMachine(text):
 		return params.Placement{Scope: params.MachineScope, Directive: text}, nil
-	case scope == "lxd" || scope == "kvm" || strings.Contains(text, "/lxd/") || strings.Contains(text, "/kvm/"):
-		return params.Placement{}, unsupportedf("placement %.60q names a container, and those are not supported; use a machine", text)
+	case text == names.LXD, scope == names.LXD && names.IsNumber(host):
+		return params.Placement{Scope: names.LXD, Directive: host}, nil
+	case scope == names.LXD && names.IsContainer(host):
+		return params.Placement{}, unsupportedf("containers inside containers are not supported; use lxd:%s", names.HostOf(host))
+	case scope == "kvm" || strings.Contains(text, "/kvm/"):
+		return params.Placement{}, unsupportedf("placement %.60q names a kvm container, and those are not supported; use lxd", text)
 	case scope == "ssh" && text != scope:
 		return params.Placement{}, usagef("placement %.60q is only for add-machine; add the host with that, and then give its number", text)
 	case isPair && (key == "zone" || key == "system-id") && value != "", isHostName(text):
 		return params.Placement{Scope: params.ModelScope, Directive: text}, nil
 	}
-	return params.Placement{}, usagef("%.60q is not a placement; give a machine's number, zone=ZONE, system-id=ID or a host's name", text)
+	return params.Placement{}, usagef("%.60q is not a placement; give a machine such as 3 or 3/lxd/0, lxd, lxd:3, zone=ZONE, system-id=ID or a host's name", text)
 }
 
 // isHostName does not take a mistyped machine number for one.
@@ -43,9 +47,10 @@ func (a *app) addMachineCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add-machine [PLACEMENT]",
 		Short: "Add empty machines, on which units can be placed with --to",
-		Long: `Add empty machines, on which units can be placed with --to. PLACEMENT is zone=ZONE or, on MAAS,
-a node's name or system-id=ID. With ssh:[USER@]HOST, a host that exists already is added; Reeve never destroys it.`,
-		Example: "  reeve add-machine -n 3 --constraints mem=8G\n  reeve add-machine zone=az2\n  reeve add-machine ssh:me@192.0.2.7",
+		Long: `Add empty machines, on which units can be placed with --to. PLACEMENT is lxd:N for a container on
+machine N, lxd for one on a new machine, zone=ZONE or, on MAAS, a node's name or system-id=ID.
+With ssh:[USER@]HOST, a host that exists already is added; Reeve never destroys it.`,
+		Example: "  reeve add-machine -n 3 --constraints mem=8G\n  reeve add-machine lxd:3\n  reeve add-machine zone=az2\n  reeve add-machine ssh:me@192.0.2.7",
 		Args:    between(0, 1),
 	}
 	ref, baseText, constraintTexts := modelFlag(cmd), baseFlag(cmd), constraintsFlag(cmd)
@@ -84,9 +89,11 @@ func describeMachines(number int, args []string, baseText string, constraintText
 		switch {
 		case err != nil:
 			return machine, err
+		case names.IsContainer(args[0]):
+			return machine, usagef("a container's id cannot be chosen; use lxd:%s", names.HostOf(args[0]))
 		case placement.Scope == params.MachineScope:
 			return machine, usagef("a machine's number cannot be chosen; leave it out, or use -n %s for that many", args[0])
-		case number > 1 && !strings.HasPrefix(placement.Directive, "zone="):
+		case number > 1 && placement.Scope != names.LXD && !strings.HasPrefix(placement.Directive, "zone="):
 			return machine, usagef("%.60q names one host; leave out -n", args[0])
 		}
 		machine.Placement = &placement

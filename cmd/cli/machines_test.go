@@ -23,7 +23,7 @@ func TestPlacementsReachTheController(t *testing.T) {
 
 func TestBadPlacementsAreRefusedAtOnce(t *testing.T) {
 	sandbox(t, nil)
-	for _, container := range []string{"lxd", "kvm:3", "0/lxd/1"} {
+	for _, container := range []string{"kvm", "kvm:3", "0/kvm/1", "lxd:0/lxd/1"} {
 		fails(t, "add-machine "+container, 1, "not supported")
 	}
 	for line, want := range map[string]string{

@@ -256,8 +256,9 @@ func (a *app) listMachines(cmd *cobra.Command, formats ...string) *cobra.Command
 		if err != nil {
 			return err
 		}
+		all := full.AllMachines()
 		for _, id := range ids {
-			if _, ok := full.Machines[id]; !ok {
+			if _, ok := all[id]; !ok {
 				return params.NewError(fault.New(errors.NotFound, "machine %q not found; `reeve machines` lists them", id))
 			}
 		}

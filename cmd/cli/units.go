@@ -19,7 +19,7 @@ type newUnits struct {
 func unitFlags(cmd *cobra.Command) *newUnits {
 	u := new(newUnits)
 	cmd.Flags().IntVarP(&u.number, "num-units", "n", 1, "the `number` of units")
-	cmd.Flags().StringSliceVar(&u.to, "to", nil, "a `placement` for each unit, such as 0,zone=a,node-7; further units get new machines")
+	cmd.Flags().StringSliceVar(&u.to, "to", nil, "a `placement` for each unit, such as 0,lxd:1,zone=a,node-7; further units get new machines")
 	return u
 }
 

@@ -76,11 +76,14 @@ func IsModel(s string) bool {
 // IsUnit reports whether s has the form "db/0".
 func IsUnit(s string) bool {
 	app, number, _ := strings.Cut(s, "/")
-	return IsApplication(app) && IsMachine(number)
+	return IsApplication(app) && IsNumber(number)
 }
 
-// IsMachine reports whether s is a machine's number.
-func IsMachine(s string) bool {
+// IsMachine reports whether s is a machine's number, or a container's id.
+func IsMachine(s string) bool { return IsNumber(s) || IsContainer(s) }
+
+// IsNumber reports whether s is a count, in its one spelling.
+func IsNumber(s string) bool {
 	n, err := strconv.Atoi(s)
 	return err == nil && n >= 0 && strconv.Itoa(n) == s
 }
@@ -92,8 +95,12 @@ func ApplicationOf(unit string) string {
 	return app
 }
 
-// Compare orders names as people expect: "db/2" before "db/10".
+// Compare orders names as people expect: "db/2" before "db/10", and a machine's
+// containers between it and the next.
 func Compare(a, b string) int {
+	if hostA, hostB := HostOf(a), HostOf(b); hostA != hostB {
+		return cmp.Or(Compare(cmp.Or(hostA, a), cmp.Or(hostB, b)), cmp.Compare(hostA, hostB))
+	}
 	stemA, stemB := strings.TrimRight(a, digits), strings.TrimRight(b, digits)
 	return cmp.Or(cmp.Compare(stemA, stemB), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 }

@@ -20,7 +20,7 @@ func TestValidNames(t *testing.T) {
 		{"model", names.IsModel, []string{"a", "1", "a-1", long}, []string{"", "-a", "aBa", "a/a", "a a", "é", long + "a"}},
 		{"application", names.IsApplication, []string{"db", "k8s", "a-1b", long}, []string{"", "1a", "a-1", "a-", "a--b", "a_b", long + "a"}},
 		{"unit", names.IsUnit, []string{"db/0", "a-b/10"}, []string{"db", "db/", "/0", "db/01", "db/0/1", "db/leader"}},
-		{"machine", names.IsMachine, []string{"0", "12"}, []string{"", "-1", "+1", "01", "0/lxd/0", "99999999999999999999"}},
+		{"machine", names.IsMachine, []string{"0", "12", "0/lxd/10"}, []string{"", "-1", "+1", "01", "0/kvm/0", "0/lxd/", "0/lxd/01", "0/lxd/0/lxd/0", "99999999999999999999"}},
 	} {
 		for _, name := range slices.Concat(tc.good, tc.bad) {
 			if want := slices.Contains(tc.good, name); tc.is(name) != want {

@@ -12,11 +12,13 @@ type AddMachine struct {
 	Base        *Base             `json:"base,omitempty"`
 	Placement   *Placement        `json:"placement,omitempty"`
 	Constraints constraints.Value `json:"constraints,omitempty"`
+	// These two are another way to write the placement of a container.
+	ContainerType string `json:"container-type,omitempty"`
+	ParentID      string `json:"parent-id,omitempty"`
 
 	// The rest are read only to be refused.
-	Disks         []any  `json:"disks,omitempty"`
-	ContainerType string `json:"container-type,omitempty"`
-	InstanceID    string `json:"instance-id,omitempty"`
+	Disks      []any  `json:"disks,omitempty"`
+	InstanceID string `json:"instance-id,omitempty"`
 }
 
 // AddMachinesResults names the new machines, in request order.

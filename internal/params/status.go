@@ -1,6 +1,9 @@
 package params
 
-import "time"
+import (
+	"maps"
+	"time"
+)
 
 // StatusArgs asks for a model's status, or for the part that matches Patterns:
 // names of applications, units or machines, in which * stands for anything.
@@ -64,20 +67,30 @@ type MachineStatus struct {
 	InstanceStatus     DetailedStatus `json:"instance-status"`
 	ModificationStatus DetailedStatus `json:"modification-status"`
 	// InstanceID is "pending" until there is an instance.
-	InstanceID  string   `json:"instance-id"`
-	DisplayName string   `json:"display-name"`
-	Hostname    string   `json:"hostname,omitempty"`
-	DNSName     string   `json:"dns-name"`
-	IPAddresses []string `json:"ip-addresses,omitempty"`
-	Base        Base     `json:"base"`
-	Constraints string   `json:"constraints"`
-	Hardware    string   `json:"hardware"`
-	Jobs        []string `json:"jobs"`
-	HasVote     bool     `json:"has-vote"`
-	WantsVote   bool     `json:"wants-vote"`
-	Containers  None     `json:"containers"`
+	InstanceID  string                   `json:"instance-id"`
+	DisplayName string                   `json:"display-name"`
+	Hostname    string                   `json:"hostname,omitempty"`
+	DNSName     string                   `json:"dns-name"`
+	IPAddresses []string                 `json:"ip-addresses,omitempty"`
+	Base        Base                     `json:"base"`
+	Constraints string                   `json:"constraints"`
+	Hardware    string                   `json:"hardware"`
+	Jobs        []string                 `json:"jobs"`
+	HasVote     bool                     `json:"has-vote"`
+	WantsVote   bool                     `json:"wants-vote"`
+	Containers  map[string]MachineStatus `json:"containers"`
 
 	NetworkInterfaces map[string]NetworkInterface `json:"network-interfaces,omitempty"`
+}
+
+// AllMachines returns the machines together with their containers, by id.
+func (s FullStatus) AllMachines() map[string]MachineStatus {
+	all := map[string]MachineStatus{}
+	for id, machine := range s.Machines {
+		all[id] = machine
+		maps.Copy(all, machine.Containers)
+	}
+	return all
 }
 
 // ApplicationStatus is the status of an application and its units.

@@ -91,7 +91,7 @@ func IsName(s string) bool {
 // IsID reports whether s has the form "data/0". The number is unique in its model.
 func IsID(s string) bool {
 	name, number, _ := strings.Cut(s, "/")
-	return IsName(name) && names.IsMachine(number)
+	return IsName(name) && names.IsNumber(number)
 }
 
 // NameOf returns the name of an id's store.

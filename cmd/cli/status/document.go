@@ -54,6 +54,7 @@ type machine struct {
 	Modification detail                             `json:"modification-status,omitzero" yaml:"modification-status,omitempty"`
 	Base         params.Base                        `json:"base,omitzero" yaml:"base,omitempty"`
 	Interfaces   map[string]params.NetworkInterface `json:"network-interfaces,omitempty" yaml:"network-interfaces,omitempty"`
+	Containers   map[string]machine                 `json:"containers,omitempty" yaml:"containers,omitempty"`
 	Constraints  string                             `json:"constraints,omitempty" yaml:"constraints,omitempty"`
 	Hardware     string                             `json:"hardware,omitempty" yaml:"hardware,omitempty"`
 	Member       string                             `json:"controller-member-status,omitempty" yaml:"controller-member-status,omitempty"`
@@ -111,7 +112,7 @@ func (r Report) Document() any {
 			Cloud: r.cloud(), Region: r.Model.Region, Version: r.Model.Version,
 			Status: r.detail(r.Model.ModelStatus), SLA: r.Model.SLA,
 		},
-		Machines:     r.machines(),
+		Machines:     r.machines(r.Machines),
 		Storage:      r.storage(),
 		Applications: map[string]application{},
 		Controller:   controller{r.timestamp()},
@@ -135,12 +136,12 @@ func (r Report) MachinesDocument() any {
 	return struct {
 		Model    string             `json:"model" yaml:"model"`
 		Machines map[string]machine `json:"machines" yaml:"machines"`
-	}{r.Model.Name, r.machines()}
+	}{r.Model.Name, r.machines(r.Machines)}
 }
 
-func (r Report) machines() map[string]machine {
+func (r Report) machines(machines map[string]params.MachineStatus) map[string]machine {
 	out := map[string]machine{}
-	for id, m := range r.Machines {
+	for id, m := range machines {
 		out[id] = r.machine(m)
 	}
 	return out
@@ -154,7 +155,7 @@ func (r Report) machine(m params.MachineStatus) machine {
 		Agent: r.detail(m.AgentStatus), Instance: r.detail(m.InstanceStatus), Modification: r.detail(m.ModificationStatus),
 		Hostname: m.Hostname, DNSName: m.DNSName, IPAddresses: m.IPAddresses,
 		InstanceID: m.InstanceID, DisplayName: m.DisplayName, Interfaces: m.NetworkInterfaces,
-		Base: m.Base, Constraints: m.Constraints, Hardware: m.Hardware,
+		Base: m.Base, Constraints: m.Constraints, Hardware: m.Hardware, Containers: r.machines(m.Containers),
 	}
 	if m.HasVote {
 		out.Member = "has-vote"

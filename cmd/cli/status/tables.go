@@ -142,8 +142,9 @@ func unitMessage(u params.UnitStatus) string {
 // MachineTable lists the machines.
 func (r Report) MachineTable() *display.Table {
 	t := display.NewTable("Machine", "State", "Address", "Inst id", "Base", "AZ", "Life", "Message")
-	for _, id := range slices.SortedFunc(maps.Keys(r.Machines), names.Compare) {
-		m := r.Machines[id]
+	machines := r.AllMachines()
+	for _, id := range slices.SortedFunc(maps.Keys(machines), names.Compare) {
+		m := machines[id]
 		state, message := m.AgentStatus.Status, cmp.Or(m.AgentStatus.Info, m.InstanceStatus.Info)
 		switch m.InstanceStatus.Status {
 		case "provisioning error":
