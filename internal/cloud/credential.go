@@ -15,6 +15,8 @@ import (
 // that needs no credential has none.
 func AuthTypes(cloudType string) []string {
 	switch cloudType {
+	case LXD:
+		return []string{Certificate}
 	case MAAS:
 		return []string{OAuth1}
 	case OpenStack:
@@ -32,6 +34,8 @@ type schema struct {
 
 func schemaOf(authType string) schema {
 	switch authType {
+	case Certificate:
+		return schema{required: []string{ServerCert, ClientCert, ClientKey}, secret: ClientKey}
 	case OAuth1:
 		return schema{required: []string{"maas-oauth"}, secret: "maas-oauth"}
 	case UserPass:
@@ -83,6 +87,11 @@ func (c Credential) Check(cloudType string) error {
 	}
 	if c.AuthType == OAuth1 && !isMAASKey(c.Attributes["maas-oauth"]) {
 		return refuse("has a maas-oauth that is not three parts joined by colons; copy the whole API key from MAAS, with no spaces")
+	}
+	if c.AuthType == Certificate {
+		if err := checkCertificates(c.Attributes); err != nil {
+			return refuse("has %v", err)
+		}
 	}
 	if version := c.Attributes["version"]; version != "" && !strings.HasPrefix(strings.TrimPrefix(version, "v"), "3") {
 		return refuse("asks for a version of Keystone that is not supported; set version to 3")

@@ -15,6 +15,7 @@ import (
 // The types of cloud.
 const (
 	Local     = "local"
+	LXD       = "lxd"
 	MAAS      = "maas"
 	Manual    = "manual"
 	OpenStack = "openstack"
@@ -66,6 +67,8 @@ const (
 	// ApplicationCredential has application-credential-id and
 	// application-credential-secret.
 	ApplicationCredential = "application-credential"
+	// Certificate has server-cert, client-cert and client-key.
+	Certificate = "certificate"
 )
 
 // Credential is what a cloud knows its user by. The zero value is none.

@@ -25,6 +25,7 @@ const (
 	RootDiskSource   = "root-disk-source"
 	Spaces           = "spaces"
 	Tags             = "tags"
+	VirtType         = "virt-type"
 	Zones            = "zones"
 )
 

@@ -30,19 +30,19 @@ var keys = [...]struct {
 	clouds string
 }{
 	{AllocatePublicIP, boolean, "openstack"},
-	{Arch, arch, "maas openstack"},
+	{Arch, arch, "lxd maas openstack"},
 	{"container", word, ""},
-	{Cores, count, "maas openstack"},
+	{Cores, count, "lxd maas openstack"},
 	{"cpu-power", count, ""},
-	{ImageID, word, "maas openstack"},
+	{ImageID, word, "lxd maas openstack"},
 	{"instance-role", word, ""},
 	{InstanceType, word, "openstack"},
-	{Mem, size, "maas openstack"},
-	{RootDisk, size, "maas openstack"},
-	{RootDiskSource, word, "openstack"},
+	{Mem, size, "lxd maas openstack"},
+	{RootDisk, size, "lxd maas openstack"},
+	{RootDiskSource, word, "lxd openstack"},
 	{Spaces, signedList, "maas"},
 	{Tags, signedList, "maas"},
-	{"virt-type", word, ""},
+	{VirtType, word, "lxd"},
 	{Zones, list, "maas openstack"},
 }
 
