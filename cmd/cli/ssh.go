@@ -21,7 +21,8 @@ func (a *app) sshCommand() *cobra.Command {
 		Use:   "ssh [USER@]TARGET [SSH OPTIONS] [COMMAND...]",
 		Short: "Log in to a machine, or run a command there",
 		Long: `Log in to a machine, or run a command there. TARGET is a machine's number, a unit, or APP/leader.
-Reeve's flags go before it, and all that follows it is given to ssh. The exit code is that of ssh.`,
+Reeve's flags go before it, and all that follows it is given to ssh. The exit code is that of ssh.
+On the local cloud the command runs on this host, as you, in the machine's home folder.`,
 		Example: "  reeve ssh 0\n  reeve ssh db/leader sudo journalctl -u reeve-agent\n  reeve ssh web/0 -L 8080:localhost:80",
 		Args:    between(1, unlimited),
 	}
@@ -39,8 +40,10 @@ Reeve's flags go before it, and all that follows it is given to ssh. The exit co
 		} else if cmd.Flags().Changed("pty") {
 			options = []string{"-T"}
 		}
-		return client.run(cmd.Context(), []string{to.target}, func(addresses map[string]string) []string {
+		return client.reach(cmd.Context(), []string{to.target}, func(addresses map[string]string) []string {
 			return slices.Concat(options, []string{to.user + "@" + addresses[to.target]}, args[1:])
+		}, func(homes map[string]string) ([]string, error) {
+			return hostShell(homes[to.target], args[1:])
 		})
 	}
 	return cmd
@@ -61,7 +64,7 @@ number, a unit, or APP/leader. Start a local path with ./ if it has a colon.`,
 }
 
 func copyFiles(ctx context.Context, client *openSSH, args []string) error {
-	options, paths := splitSCPOptions(args)
+	options, paths := splitOptions(args, "cDFiJloPSX")
 	var targets []string
 	logins := map[int]login{}
 	for i, path := range paths {
@@ -79,7 +82,7 @@ func copyFiles(ctx context.Context, client *openSSH, args []string) error {
 	if len(paths) < 2 || len(targets) == 0 {
 		return usagef("give a source and a destination, one of them on a machine, as in `reeve scp FILE db/0:PATH`")
 	}
-	return client.run(ctx, targets, func(addresses map[string]string) []string {
+	return client.reach(ctx, targets, func(addresses map[string]string) []string {
 		for i, to := range logins {
 			address := addresses[to.target]
 			if strings.Contains(address, ":") {
@@ -88,12 +91,21 @@ func copyFiles(ctx context.Context, client *openSSH, args []string) error {
 			paths[i] = to.user + "@" + address + ":" + paths[i]
 		}
 		return slices.Concat(options, []string{"--"}, paths)
+	}, func(homes map[string]string) ([]string, error) {
+		args := slices.Concat([]string{"scp"}, options, []string{"--"})
+		for i, path := range paths {
+			if to, isRemote := logins[i]; isRemote {
+				args = append(args, hostPaths(homes[to.target], path, i < len(paths)-1)...)
+			} else {
+				args = append(args, path)
+			}
+		}
+		return args, nil // It copies local files by itself.
 	})
 }
 
-// splitSCPOptions finds where scp's options end, as scp would.
-func splitSCPOptions(args []string) (options, paths []string) {
-	const takeValues = "cDFiJloPSX"
+// splitOptions finds where the options of ssh or scp end, as they would.
+func splitOptions(args []string, takeValues string) (options, rest []string) {
 	i := 0
 	for ; i < len(args) && len(args[i]) > 1 && args[i][0] == '-'; i++ {
 		if args[i] == "--" {

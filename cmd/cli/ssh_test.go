@@ -169,18 +169,6 @@ func TestTheAddressThatAnswersIsUsed(t *testing.T) {
 	same(t, "127.0.0.2", firstToAnswer(t.Context(), []string{"127.0.0.2", "127.0.0.3"}, port))
 }
 
-func TestSSHOnTheLocalCloudNamesTheFolder(t *testing.T) {
-	s := newServer(t)
-	reply(s, params.GetStatus, params.FullStatus{
-		Machines:     map[string]params.MachineStatus{"4": {InstanceID: "local-3a548e"}},
-		Applications: map[string]params.ApplicationStatus{"db": {Units: map[string]params.UnitStatus{"db/0": {Machine: "4", Leader: true}}}},
-	})
-	for _, line := range []string{"ssh 4", "ssh db/0", "scp db/leader:a ."} {
-		fails(t, line, 1, filepath.Join(s.store.Dir(), "local", "local-3a548e"))
-	}
-	fails(t, "ssh db/1", 1, "no instance for db/1")
-}
-
 func TestSSHKeyCommands(t *testing.T) {
 	s, key := newServer(t), sshkey.Bare(newSigner(t).PublicKey())+" me"
 	add := func(arg string) (int, string) {
