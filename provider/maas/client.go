@@ -144,6 +144,9 @@ func (c *client) send(ctx context.Context, method, path string, form url.Values,
 	if err != nil {
 		return c.unanswered(ctx, err)
 	}
+	if method == http.MethodDelete && response.StatusCode == http.StatusNoContent {
+		return nil
+	}
 	if response.StatusCode != http.StatusOK {
 		return c.refused(response, body, form.Get("user_data"))
 	}

@@ -31,6 +31,7 @@ var _ interface {
 	provider.Zoned
 	provider.Networker
 	provider.Deployer
+	provider.Addresser
 } = (*Cloud)(nil)
 
 // New makes no call.

@@ -29,15 +29,20 @@ const (
 func agentName(controllerUUID string) string { return "reeve-" + controllerUUID }
 
 // comment carries the tags into the event that MAAS stores with an allocation,
-// the only place for them until the node is annotated.
+// the only place for them until the node is annotated. It is also a device's description.
 func comment(tags provider.Tags) string {
 	text, _ := json.Marshal(tags) // Strings and booleans cannot fail.
 	return commentPrefix + string(text)
 }
 
 // tagsOfEvent reads the description of that event: "(user) - comment".
-func tagsOfEvent(description string) (tags provider.Tags, ok bool) {
-	_, text, ok := strings.Cut(description, ") - "+commentPrefix)
+func tagsOfEvent(description string) (provider.Tags, bool) {
+	_, text, _ := strings.Cut(description, ") - ")
+	return tagsOfComment(text)
+}
+
+func tagsOfComment(text string) (tags provider.Tags, ok bool) {
+	text, ok = strings.CutPrefix(text, commentPrefix)
 	ok = ok && json.Unmarshal([]byte(text), &tags) == nil && tags.Controller != ""
 	return tags, ok
 }

@@ -65,19 +65,25 @@ type named struct {
 }
 
 type nic struct {
+	ID       int      `json:"id"`
 	Name     string   `json:"name"`
 	MAC      string   `json:"mac_address"`
 	Children []string `json:"children"`
 	Links    []struct {
+		ID      int    `json:"id"`
 		Address string `json:"ip_address"`
 		Subnet  subnet `json:"subnet"`
 	} `json:"links"`
 }
 
 type subnet struct {
-	CIDR    string `json:"cidr"`
-	Gateway string `json:"gateway_ip"`
-	Space   string `json:"space"`
+	CIDR    string   `json:"cidr"`
+	Gateway string   `json:"gateway_ip"`
+	Space   string   `json:"space"`
+	DNS     []string `json:"dns_servers"`
+	VLAN    struct {
+		MTU int `json:"mtu"`
+	} `json:"vlan"`
 }
 
 // spaceName returns Reeve's name for a space. MAAS allows blanks in one, which

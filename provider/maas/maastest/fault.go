@@ -18,6 +18,11 @@ const (
 	Annotate = "set_workload_annotations"
 	Deploy   = "deploy"
 	Release  = "release"
+
+	ListDevices  = "GET devices"
+	CreateDevice = "POST devices"
+	DeleteDevice = "DELETE devices"
+	LinkSubnet   = "link_subnet"
 )
 
 // Fault is what goes wrong with a request.

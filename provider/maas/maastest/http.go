@@ -131,6 +131,9 @@ func (s *Server) serve(h *http.Request) reply {
 	defer s.mu.Unlock()
 	s.advance()
 	op := cmp.Or(r.op, r.collection)
+	if op == "devices" {
+		op = r.method + " " + op
+	}
 	s.calls[op]++
 	s.calls[Any]++
 	header := h.Header.Get("Authorization")
@@ -182,6 +185,9 @@ func (s *Server) route(r *request) reply {
 	if r.collection == "machines" && r.id != "" {
 		return s.routeNode(r)
 	}
+	if (r.collection == "devices" || r.collection == "nodes") && r.id != "" {
+		return s.routeDevice(r)
+	}
 	switch strings.TrimSpace(r.method + " " + r.collection + " " + r.op) {
 	case "GET version":
 		return ok(object{"version": "3.3.11", "subversion": "", "capabilities": []string{"networks-management", "authenticate-api"}})
@@ -201,6 +207,10 @@ func (s *Server) route(r *request) reply {
 		return s.queryEvents(r)
 	case "GET machines":
 		return s.list(r)
+	case "GET devices":
+		return s.listDevices(r)
+	case "POST devices":
+		return s.createDevice(r)
 	case "POST machines allocate":
 		return s.allocate(r)
 	case "POST machines release":

@@ -59,11 +59,14 @@ type Server struct {
 	cfg     Config
 	nodes   []*node
 	subnets []subnet
-	events  []event
-	nonces  map[string]bool
-	faults  map[string][]*Fault
-	late    []*request
-	calls   map[string]int
+	devices []*Device
+	// serial is the last number given to a device or its interface.
+	serial int
+	events []event
+	nonces map[string]bool
+	faults map[string][]*Fault
+	late   []*request
+	calls  map[string]int
 }
 
 type subnet struct {

@@ -181,6 +181,7 @@ func (s *Server) install(n *node) {
 func (s *Server) powerOff(n *node) {
 	n.become(Releasing)
 	n.AgentName, n.Image = "", ""
+	s.devices = slices.DeleteFunc(s.devices, func(d *Device) bool { return d.Parent == n.ID })
 	s.record(n, "INFO", "", "Releasing", "")
 }
 

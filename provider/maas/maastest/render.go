@@ -73,7 +73,10 @@ func (s *Server) render(n *node) object {
 func (s *Server) renderSubnet(i int) object {
 	sub := s.subnets[i]
 	space := cmp.Or(sub.space, noSpace)
-	return object{"id": i + 1, "cidr": sub.cidr.String(), "gateway_ip": sub.cidr.Addr().Next().String(), "space": space, "vlan": object{"space": space}}
+	return object{
+		"id": i + 1, "cidr": sub.cidr.String(), "gateway_ip": sub.cidr.Addr().Next().String(), "space": space,
+		"dns_servers": []string{}, "vlan": object{"space": space, "mtu": 1500},
+	}
 }
 
 func (s *Server) renderSpaces() []any {
