@@ -21,7 +21,7 @@ func exportCommand(settings modelconfig.Config) string {
 // systemFiles returns entries for write_files, which cloud-init handles before
 // it installs any package.
 func systemFiles(settings modelconfig.Config) []any {
-	files := []any{map[string]any{"path": "/etc/apt/apt.conf.d/95reeve", "content": aptConf(settings)}}
+	files := []any{map[string]any{"path": "/etc/apt/apt.conf.d/95reeve", "content": AptConf(settings)}}
 	if env := proxyEnv(settings); len(env) > 0 {
 		files = append(files, map[string]any{"path": "/etc/environment", "append": true, "content": "\n" + strings.Join(env, "\n") + "\n"})
 	}
@@ -45,7 +45,8 @@ func proxyEnv(settings modelconfig.Config) (env []string) {
 	return env
 }
 
-func aptConf(settings modelconfig.Config) string {
+// AptConf returns apt's settings for a model, with its proxies.
+func AptConf(settings modelconfig.Config) string {
 	var conf strings.Builder
 	// The system's daily upgrade starts when cloud-init ends, as the first hooks do.
 	conf.WriteString("DPkg::Lock::Timeout \"600\";\n")
