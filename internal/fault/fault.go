@@ -15,6 +15,8 @@ const (
 	ModelNotFound    = errors.ConstError("model not found")
 	HasModels        = errors.ConstError("controller has hosted models")
 	HasUnits         = errors.ConstError("machine has assigned units")
+	HasContainers    = errors.ConstError("machine is hosting containers")
+	Stopped          = errors.ConstError("stopped")
 	IncompatibleBase = errors.ConstError("incompatible base")
 	NotLeader        = errors.ConstError("not the leader")
 	// Dismissed tells an agent, on the strength of a record, to uninstall itself.

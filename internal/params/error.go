@@ -21,6 +21,8 @@ var codes = [...]struct {
 	{"model not found", fault.ModelNotFound},
 	{"controller has hosted models", fault.HasModels},
 	{"machine has assigned units", fault.HasUnits},
+	{"machine is hosting containers", fault.HasContainers},
+	{"stopped", fault.Stopped},
 	{"incompatible base", fault.IncompatibleBase},
 	{"not leader", fault.NotLeader},
 	{"machine removed", fault.Dismissed},
