@@ -1,5 +1,9 @@
 package apiserver
 
+import "github.com/reeve-project/reeve/internal/params"
+
 func storeMethods() []method {
-	return []method{}
+	return []method{
+		rpcMethod(params.FetchBundle, modelReader, onModel, (*call).fetchBundle),
+	}
 }

@@ -26,6 +26,8 @@ type Application struct {
 	Since    time.Time  `json:"since"`
 	CharmURL string     `json:"charm-url"`
 	Base     charm.Base `json:"base"`
+	// Channel is the one that a store's charm is refreshed from.
+	Channel string `json:"channel,omitempty"`
 	// Config holds the options that the operator has set, as canonical text.
 	Config map[string]string `json:"config,omitempty"`
 	// ConfigHash stands for the values that the charm sees.
@@ -68,6 +70,8 @@ type Deployment struct {
 	// Name defaults to the charm's.
 	Name     string
 	CharmURL string
+	// Channel counts only for a store's charm.
+	Channel string
 	// Base defaults to the model's if the charm lists it, else the charm's first.
 	Base charm.Base
 	// ForceBase allows a base that the charm does not list.
@@ -93,7 +97,7 @@ func (tx ModelTx) Deploy(d Deployment) error {
 		return err
 	}
 	app := Application{Name: cmp.Or(d.Name, c.Meta.Name), Lifecycle: Lifecycle{Life: Alive}, Since: tx.t.now, CharmURL: c.URL, Constraints: d.Constraints}
-	app.Subordinate, app.Trust = c.Meta.Subordinate, d.Trust
+	app.Subordinate, app.Trust, app.Channel = c.Meta.Subordinate, d.Trust, c.channel(d.Channel)
 	if app.Subordinate && len(d.Constraints) > 0 {
 		return errNoOwnMachines(app)
 	}

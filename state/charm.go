@@ -14,7 +14,7 @@ import (
 // maxUnusedCharms is how many uploads a model keeps that no application uses.
 const maxUnusedCharms = 100
 
-// Charm is an uploaded archive.
+// Charm is an archive that was uploaded, or came from a store.
 type Charm struct {
 	URL      string     `json:"url"`
 	Revision int        `json:"revision"`
@@ -23,6 +23,20 @@ type Charm struct {
 	Size     int64      `json:"size"`
 	// Blob is the archive's id in the model's Blobs.
 	Blob string `json:"blob"`
+	// StoreName and StoreID are what its store calls it.
+	StoreName string `json:"store-name,omitempty"`
+	StoreID   string `json:"store-id,omitempty"`
+}
+
+// FromStore reports whether the charm came from a store.
+func (c Charm) FromStore() bool { return c.StoreName != "" }
+
+// channel returns the one that an application with this charm is to follow.
+func (c Charm) channel(asked string) string {
+	if !c.FromStore() {
+		return ""
+	}
+	return cmp.Or(asked, "latest/stable")
 }
 
 func (c Charm) key() string { return "charm/" + c.URL }
@@ -34,6 +48,24 @@ func (m Model) Charm(url string) (Charm, error) {
 		return c, fault.New(errors.NotFound, "charm %.100q not found in the model; upload it first", url)
 	}
 	return c, nil
+}
+
+// Charms lists the charms by URL.
+func (m Model) Charms() []Charm { return list[Charm](m.s, "charm/") }
+
+// HasCharm reports whether the model has those very bytes under c's URL.
+func (m Model) HasCharm(c Charm) bool {
+	known, err := m.Charm(c.URL)
+	return err == nil && known.SHA256 == c.SHA256
+}
+
+// CharmInUse reports whether an application has a charm, or could roll back to it.
+func (m Model) CharmInUse(url string) bool { return m.s.has("charm-user/" + url + "/") }
+
+// UsesBlob reports whether a charm or a resource has a blob.
+func (m Model) UsesBlob(id string) bool {
+	return slices.ContainsFunc(m.Charms(), func(c Charm) bool { return c.Blob == id }) ||
+		slices.ContainsFunc(list[File](m.s, "file/"), func(f File) bool { return f.Blob == id })
 }
 
 // CharmOf returns an application's charm, which is kept while it is in use.
@@ -59,14 +91,36 @@ func (tx ModelTx) AddCharm(c Charm, series string) (Upload, error) {
 		series += "/"
 	}
 	c.URL = fmt.Sprintf("local:%s%s-%d", series, c.Meta.Name, c.Revision)
-	upload := Upload{URL: c.URL}
+	return Upload{URL: c.URL, DroppedBlobs: tx.putCharm(c)}, nil
+}
 
-	unused := slices.DeleteFunc(list[Charm](tx.s, "charm/"), func(c Charm) bool { return tx.s.has("charm-user/" + c.URL + "/") })
+// AddStoreCharm records a charm under the URL and revision that its store gave it,
+// unless the model has it.
+func (tx ModelTx) AddStoreCharm(c Charm) error {
+	if err := tx.mustLive(); err != nil || tx.HasCharm(c) {
+		return err
+	}
+	if tx.CharmInUse(c.URL) {
+		return fault.New(errors.AlreadyExists, "the store's %s differs from the one that this model uses; publish it under a new revision", c.URL)
+	}
+	if old, err := tx.Charm(c.URL); err == nil {
+		tx.t.remove(old.key())
+		tx.t.put(staleBlob{old.Blob})
+	}
+	for _, blob := range tx.putCharm(c) {
+		tx.t.put(staleBlob{blob})
+	}
+	return nil
+}
+
+// putCharm returns the blobs of the old charms that made room for c.
+func (tx ModelTx) putCharm(c Charm) (dropped []string) {
+	unused := slices.DeleteFunc(tx.Charms(), func(c Charm) bool { return tx.CharmInUse(c.URL) })
 	slices.SortFunc(unused, func(a, b Charm) int { return cmp.Compare(tx.s.revOf(b.key()), tx.s.revOf(a.key())) })
 	for _, old := range unused[min(len(unused), maxUnusedCharms-1):] {
 		tx.t.remove(old.key())
-		upload.DroppedBlobs = append(upload.DroppedBlobs, old.Blob)
+		dropped = append(dropped, old.Blob)
 	}
 	tx.t.put(c)
-	return upload, nil
+	return dropped
 }

@@ -32,6 +32,8 @@ type File struct {
 	Name   string `json:"name"`
 	SHA384 string `json:"sha384"`
 	Size   int64  `json:"size"`
+	// Revision is set if it came from a store.
+	Revision *int `json:"revision,omitempty"`
 	// Blob is its id in the model's Blobs.
 	Blob  string    `json:"blob"`
 	User  string    `json:"user"`
@@ -127,6 +129,8 @@ func (tx ModelTx) takeResources(app *Application, meta charm.Meta, ids map[strin
 			f.Pending, next[name] = false, f.ID
 			tx.t.put(f)
 		} else if f.Pending {
+			current.Revision = f.Revision
+			tx.t.put(current)
 			tx.dropFile(f)
 		}
 	}

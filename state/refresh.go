@@ -16,6 +16,8 @@ import (
 // Refresh asks that an application take another charm. What it leaves out stays as it is.
 type Refresh struct {
 	Application, CharmURL string
+	// Channel counts only for a store's charm.
+	Channel string
 	// Base is that of new units.
 	Base charm.Base
 	// ForceBase allows a base that the charm does not list, and ForceUnits lets
@@ -43,7 +45,7 @@ func (tx ModelTx) Refresh(r Refresh) (dropped []string, _ error) {
 	}
 	app := old
 	app.CharmURL, app.Base, app.ForceUpgrade = c.URL, cmp.Or(r.Base, old.Base), r.ForceUnits
-	app.Trust = *cmp.Or(r.Trust, &old.Trust)
+	app.Trust, app.Channel = *cmp.Or(r.Trust, &old.Trust), c.channel(cmp.Or(r.Channel, old.Channel))
 	if c.URL != old.CharmURL || app.Base != old.Base {
 		if err := tx.checkSuccessor(app, c.Meta, r.ForceBase); err != nil {
 			return nil, err

@@ -91,7 +91,7 @@ func (m Model) heldBack(unit Unit) (Application, bool) {
 // asIn returns a with all that a refresh changes as it was in old.
 func (a Application) asIn(old Application) Application {
 	a.CharmURL, a.Base, a.Resources, a.Storage, a.Bindings = old.CharmURL, old.Base, old.Resources, old.Storage, old.Bindings
-	a.Config, a.ConfigHash, a.Trust, a.ForceUpgrade = old.Config, old.ConfigHash, old.Trust, false
+	a.Config, a.ConfigHash, a.Trust, a.ForceUpgrade, a.Channel = old.Config, old.ConfigHash, old.Trust, false, old.Channel
 	return a
 }
 

@@ -60,7 +60,7 @@ func check(name, value string) (string, error) {
 		return value, nil
 	}
 	canonical, err := k.kind.parse(value)
-	if err != nil && (k.kind == cloudConfig || k.kind == sshKeys) { // The text may be a secret.
+	if err != nil && (k.kind == cloudConfig || k.kind == sshKeys || k.kind == storeURL) { // The text may be a secret.
 		return "", fault.New(errors.NotValid, "cannot set %s: %v", name, err)
 	} else if err != nil {
 		return "", fault.New(errors.NotValid, "cannot set %s to %.60q: %v", name, value, err)

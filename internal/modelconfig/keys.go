@@ -8,6 +8,7 @@ import (
 	"github.com/juju/loggo"
 
 	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/charmhub"
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/sshkey"
 	"github.com/reeve-project/reeve/internal/storage"
@@ -27,7 +28,9 @@ type key struct {
 const noProxy = "127.0.0.1,localhost,::1"
 
 var keys = [...]key{
+	{name: AllowStoreCharmsKey, kind: boolean, def: "false"},
 	{name: "automatically-retry-hooks", kind: boolean, def: "true", agents: true},
+	{name: CharmhubURLKey, kind: storeURL},
 	{name: "default-base", kind: base},
 	{name: "egress-subnets", kind: cidrs, agents: true},
 	{name: "leadership-grace", kind: duration, def: "10s", agents: true},
@@ -69,6 +72,7 @@ var keys = [...]key{
 	{name: DefaultSpaceKey},
 	{name: "external-network"},
 	{name: "firewall-mode", kind: firewallMode, def: FirewallInstance},
+	{name: "image-metadata-url"},
 	{name: "network"},
 	{name: "resource-tags", kind: pairs},
 	{name: "ssh-allow", kind: cidrs, def: "0.0.0.0/0,::/0"},
@@ -82,7 +86,6 @@ var keys = [...]key{
 	{name: "agent-stream", def: "released", inert: true},
 	{name: "disable-network-management", kind: boolean, def: "false", inert: true},
 	{name: "ignore-machine-addresses", kind: boolean, def: "false", inert: true},
-	{name: "image-metadata-url", inert: true},
 	{name: "image-stream", def: "released", inert: true},
 	{name: "num-container-provision-workers", kind: count, def: "4", inert: true},
 	{name: "proxy-ssh", kind: boolean, def: "false", inert: true},
@@ -93,6 +96,9 @@ var keys = [...]key{
 func lookup(name string) (key, bool) {
 	for _, k := range keys {
 		if k.name == name {
+			if name == CharmhubURLKey {
+				k.def = charmhub.DefaultURL()
+			}
 			return k, true
 		}
 	}
@@ -116,6 +122,7 @@ const (
 	imageMap
 	sshKeys
 	cloudConfig
+	storeURL
 )
 
 // parse returns the form in which a value is stored.
@@ -172,6 +179,8 @@ func (k kind) parse(value string) (string, error) {
 	case cloudConfig:
 		_, err := parseCloudConfig(value)
 		return value, err
+	case storeURL:
+		return strings.TrimRight(value, "/"), charmhub.CheckURL(value)
 	case logging:
 		if _, err := loggo.ParseConfigString(value); err != nil {
 			return "", errors.New(`use levels by module, such as "<root>=INFO;unit=DEBUG"`)

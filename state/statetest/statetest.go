@@ -5,12 +5,14 @@ package statetest
 import (
 	"context"
 	"crypto/rand"
+	"os"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/reeve-project/reeve/internal/charmhub"
 	"github.com/reeve-project/reeve/internal/mongod/mongodtest"
 	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/state"
@@ -35,6 +37,7 @@ var shared struct {
 
 // Main runs a package's tests and then stops their mongod. Call it from TestMain.
 func Main(m *testing.M) {
+	os.Setenv(charmhub.URLEnv, "http://127.0.0.1:1") // So that no model reaches the real store.
 	m.Run()
 	if shared.server.Process != nil {
 		shared.server.Stop()

@@ -11,11 +11,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reeve-project/reeve/internal/charmhub"
 	"github.com/reeve-project/reeve/internal/mongod"
 )
 
-// Main builds reeve as `make build` does, and calls run with its path. The binary's
-// folder is run's to use. If either fails, the process ends.
+// noStore is the default charm store of all that a test starts. Nothing listens there.
+const noStore = "http://127.0.0.1:1"
+
+// Main builds reeve as `make build` does but for its default store, and calls run with
+// its path. The binary's folder is run's to use. If either fails, the process ends.
 func Main(run func(binary string) error) {
 	if err := withBinary(run); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -30,6 +34,7 @@ func withBinary(run func(binary string) error) error {
 		return err
 	}
 	os.Setenv("REEVE_MONGOD", path)
+	os.Setenv(charmhub.URLEnv, noStore)
 	dir, err := os.MkdirTemp("", "reeve-build-")
 	if err != nil {
 		return err
@@ -37,7 +42,9 @@ func withBinary(run func(binary string) error) error {
 	defer os.RemoveAll(dir)
 
 	binary := filepath.Join(dir, "reeve")
-	build := exec.Command("go", "build", "-trimpath", "-o", binary, "github.com/reeve-project/reeve/cmd/reeve")
+	// Linked in as well, since a controller on another host has another environment.
+	store := "-ldflags=-X github.com/reeve-project/reeve/internal/charmhub.publicURL=" + noStore
+	build := exec.Command("go", "build", "-trimpath", store, "-o", binary, "github.com/reeve-project/reeve/cmd/reeve")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("cannot build reeve: %w\n%s", err, out)
