@@ -104,7 +104,7 @@ func (tx ModelTx) AddStoreCharm(c Charm) error {
 		return fault.New(errors.AlreadyExists, "the store's %s differs from the one that this model uses; publish it under a new revision", c.URL)
 	}
 	if old, err := tx.Charm(c.URL); err == nil {
-		tx.t.remove(old.key())
+		tx.removeAnnotated(old)
 		tx.t.put(staleBlob{old.Blob})
 	}
 	for _, blob := range tx.putCharm(c) {
@@ -118,7 +118,7 @@ func (tx ModelTx) putCharm(c Charm) (dropped []string) {
 	unused := slices.DeleteFunc(tx.Charms(), func(c Charm) bool { return tx.CharmInUse(c.URL) })
 	slices.SortFunc(unused, func(a, b Charm) int { return cmp.Compare(tx.s.revOf(b.key()), tx.s.revOf(a.key())) })
 	for _, old := range unused[min(len(unused), maxUnusedCharms-1):] {
-		tx.t.remove(old.key())
+		tx.removeAnnotated(old)
 		dropped = append(dropped, old.Blob)
 	}
 	tx.t.put(c)

@@ -192,7 +192,7 @@ func listOptions(meta charm.Meta) string {
 func checkRoom(ctx context.Context, m *model, d params.DeployApplication) error {
 	var machines []string
 	for _, p := range d.Placement {
-		if p.Scope == params.MachineScope {
+		if p.Scope == params.MachineScope || p.Scope == names.LXD && p.Directive != "" {
 			machines = append(machines, p.Directive)
 		}
 	}
@@ -206,7 +206,7 @@ func checkRoom(ctx context.Context, m *model, d params.DeployApplication) error 
 		return refusef(errors.AlreadyExists, "application %q already exists; give another name after the charm, or use `reeve add-unit`", d.Application)
 	}
 	for _, id := range machines {
-		if _, ok := status.Machines[id]; !ok {
+		if _, ok := status.AllMachines()[id]; !ok {
 			return refusef(errors.NotFound, "machine %s not found; `reeve add-machine` adds one", id)
 		}
 	}
