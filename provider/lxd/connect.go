@@ -1,7 +1,6 @@
 package lxd
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"encoding/pem"
@@ -62,18 +61,23 @@ func Unix(socket string) *Client {
 // Remote returns a client of the server at an endpoint, which must show the
 // credential's server-cert. It makes no call.
 func Remote(endpoint string, credential cloud.Credential) (*Client, error) {
+	if err := credential.Check(cloud.LXD); err != nil {
+		return nil, errors.WithType(err, provider.ErrCredential)
+	}
+	given := credential.Attributes
+	return overTLS(endpoint, given[cloud.ClientCert], given[cloud.ClientKey], fingerprintOf(derOf(given[cloud.ServerCert])))
+}
+
+// overTLS trusts only the server whose certificate has the pinned fingerprint.
+func overTLS(endpoint, cert, key, pinned string) (*Client, error) {
 	root, ok := cloud.LXDURL(endpoint)
 	if !ok {
 		return nil, permanent("the cloud's endpoint is not valid; give one such as https://lxd.example:8443")
 	}
-	if err := credential.Check(cloud.LXD); err != nil {
-		return nil, errors.WithType(err, provider.ErrCredential)
-	}
-	own, err := tls.X509KeyPair([]byte(credential.Attributes[cloud.ClientCert]), []byte(credential.Attributes[cloud.ClientKey]))
+	own, err := tls.X509KeyPair([]byte(cert), []byte(key))
 	if err != nil {
 		return nil, err
 	}
-	pinned := derOf(credential.Attributes[cloud.ServerCert])
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{
 		MinVersion:   tls.VersionTLS12,
@@ -81,7 +85,7 @@ func Remote(endpoint string, credential cloud.Credential) (*Client, error) {
 		// LXD signs its own certificate, and names none of its addresses in it.
 		InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
-			if !bytes.Equal(state.PeerCertificates[0].Raw, pinned) {
+			if fingerprintOf(state.PeerCertificates[0].Raw) != pinned {
 				return errWrongServer
 			}
 			return nil

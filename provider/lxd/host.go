@@ -1,108 +1,133 @@
 package lxd
 
 import (
+	"cmp"
 	"context"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net"
 	"net/http"
-	"slices"
+	"net/netip"
+	"net/url"
+	"strings"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/cloud"
+	"github.com/reeve-project/reeve/internal/pki"
+	"github.com/reeve-project/reeve/provider"
 )
 
-// Server is what an LXD says of itself.
-type Server struct {
-	Extensions  []string `json:"api_extensions"`
-	Auth        string
-	Config      map[string]any
-	Environment struct {
-		// Server is lxd or incus.
-		Server        string
-		Version       string `json:"server_version"`
-		Architectures []string
-		Certificate   string
+const addressKey = "core.https_address"
+
+// Host is the LXD of this host, reached by its socket. A controller in one of its
+// containers has no socket, and has to be let in over HTTPS.
+type Host struct{ *Cloud }
+
+var _ provider.Revoker = Host{}
+
+// NewHost makes no call.
+func NewHost(socket string) Host { return Host{New(Unix(socket))} }
+
+// Prepare completes an LXD that was never initialised, and has it listen where
+// its containers can reach it. It returns that endpoint, and reports each change.
+func (h Host) Prepare(ctx context.Context, news io.Writer) (endpoint string, err error) {
+	server, err := h.api.Server(ctx)
+	if err != nil {
+		return "", err
 	}
-}
-
-// Server fails with provider.ErrCredential unless the client is trusted.
-func (c *Client) Server(ctx context.Context) (s Server, err error) {
-	if err = retry(ctx, func() error { return c.get(ctx, "/1.0", &s) }); err == nil && s.Auth != "trusted" {
-		err = c.refused(http.StatusForbidden, "not trusted")
+	if pool, err := h.api.EnsureRootDisk(ctx); err != nil {
+		return "", err
+	} else if pool != "" {
+		fmt.Fprintf(news, "LXD's default profile had no root disk; it now has one in the pool %q.\n", pool)
 	}
-	return s, err
-}
-
-const defaultProfilePath = "/1.0/profiles/default"
-
-type profile struct {
-	Description string            `json:"description"`
-	Config      map[string]string `json:"config"`
-	Devices     map[string]device `json:"devices"`
-}
-
-func (c *Client) defaultProfile(ctx context.Context) (p profile, err error) {
-	err = retry(ctx, func() error { return c.get(ctx, defaultProfilePath, &p) })
-	return p, errors.Annotate(err, "cannot read LXD's default profile")
-}
-
-// EnsureRootDisk gives the default profile a root disk if it has none, as
-// `lxd init --auto` would. It returns the pool that it chose or made, if it did.
-func (c *Client) EnsureRootDisk(ctx context.Context) (pool string, err error) {
-	err = c.ensureDevice(ctx, "root", func(p profile) (device, error) {
-		if rootOf(p.Devices) != "" {
-			return nil, nil
+	if bridge, err := h.api.EnsureNetwork(ctx); err != nil {
+		return "", err
+	} else if bridge != "" {
+		fmt.Fprintf(news, "LXD's default profile had no network; it now uses the bridge %s.\n", bridge)
+	}
+	listening, _ := server.Config[addressKey].(string)
+	host, port, err := net.SplitHostPort(listening)
+	if err != nil {
+		host = strings.Trim(listening, "[]")
+	}
+	switch address, _ := netip.ParseAddr(host); {
+	case address.IsLoopback() || host == "localhost":
+		return "", permanent("LXD listens only on %s, which its containers cannot reach; run `lxc config unset %s`, and bootstrap chooses an address", listening, addressKey)
+	case host == "" || address.IsUnspecified():
+		if host, err = h.bridgeAddress(ctx); err != nil {
+			return "", err
 		}
-		var pools []struct{ Name string }
-		err := c.get(ctx, "/1.0/storage-pools?recursion=1", &pools)
-		if pool = "default"; err == nil && len(pools) == 0 {
-			err = c.Do(ctx, http.MethodPost, "/1.0/storage-pools", map[string]string{"name": pool, "driver": "dir"}, nil)
-		} else if err == nil && !slices.Contains(pools, struct{ Name string }{pool}) {
-			pool = pools[0].Name
+	}
+	at := net.JoinHostPort(host, cmp.Or(port, cloud.LXDPort))
+	if listening == "" {
+		if err := h.api.Do(ctx, http.MethodPatch, "/1.0", map[string]any{"config": map[string]string{addressKey: at}}, nil); err != nil {
+			return "", fmt.Errorf("cannot have LXD listen on %s: %w; choose a free port with `lxc config set %s`", at, err, addressKey)
 		}
-		return device{"type": "disk", "path": "/", "pool": pool}, err
-	})
-	return pool, errors.Annotate(err, "cannot give LXD a storage pool")
+		fmt.Fprintf(news, "LXD now listens on %s, for the controller; `lxc config unset %s` undoes that.\n", at, addressKey)
+	}
+	return "https://" + at, nil
 }
 
-// EnsureNetwork gives the default profile a network if it has none: lxdbr0, with
-// NAT and a free IPv4 subnet. It returns that name if it did.
-func (c *Client) EnsureNetwork(ctx context.Context) (bridge string, err error) {
-	err = c.ensureDevice(ctx, "eth0", func(p profile) (device, error) {
-		if len(devicesOf(p.Devices, "nic")) > 0 {
-			return nil, nil
+// bridgeAddress returns this host's own address on its containers' network.
+func (h Host) bridgeAddress(ctx context.Context) (string, error) {
+	p, err := h.api.defaultProfile(ctx)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range devicesOf(p.Devices, "nic") {
+		var state struct {
+			Bridge    *struct{}
+			Addresses []struct{ Family, Address, Scope string }
 		}
-		bridge = "lxdbr0"
-		var known struct{ Managed bool }
-		err := c.get(ctx, "/1.0/networks/"+bridge, &known)
-		if errors.Is(err, errors.NotFound) {
-			config := map[string]string{"ipv4.address": "auto", "ipv4.nat": "true", "ipv6.address": "none"}
-			err = c.Do(ctx, http.MethodPost, "/1.0/networks", map[string]any{"name": bridge, "type": "bridge", "config": config}, nil)
-		} else if !known.Managed {
-			return device{"type": "nic", "name": "eth0", "nictype": "bridged", "parent": bridge}, err
+		parent := cmp.Or(p.Devices[name]["network"], p.Devices[name]["parent"])
+		if err := h.api.get(ctx, "/1.0/networks/"+url.PathEscape(parent)+"/state", &state); err != nil && !errors.Is(err, errors.NotFound) {
+			return "", errors.Annotatef(err, "cannot look at network %s", parent)
 		}
-		return device{"type": "nic", "name": "eth0", "network": bridge}, err
-	})
-	return bridge, errors.Annotate(err, "cannot give LXD a network")
+		for _, family := range []string{"inet", "inet6"} {
+			for _, a := range state.Addresses {
+				// On any other kind of network, such as macvlan, the host is out of reach.
+				if state.Bridge != nil && a.Family == family && a.Scope == "global" {
+					return a.Address, nil
+				}
+			}
+		}
+	}
+	return "", permanent("this host has no address on a bridge of LXD's default profile; set %s to one that its containers can reach, with `lxc config set`", addressKey)
 }
 
-// ensureDevice adds to the default profile what missing returns, if anything.
-func (c *Client) ensureDevice(ctx context.Context, name string, missing func(profile) (device, error)) error {
+func certificateName(controllerUUID string) string { return namePrefix + controllerUUID }
+
+// Admit has LXD trust a new certificate, for one controller alone.
+func (h Host) Admit(ctx context.Context, controllerUUID string, news io.Writer) (none cloud.Credential, err error) {
+	server, err := h.api.Server(ctx)
+	if err != nil {
+		return none, err
+	}
+	name := certificateName(controllerUUID)
+	cert, key, err := pki.NewClientCertificate(name)
+	if err != nil {
+		return none, err
+	}
+	trust := map[string]string{"type": "client", "name": name, "certificate": base64.StdEncoding.EncodeToString(derOf(cert))}
+	if err := h.api.Do(ctx, http.MethodPost, certificatesPath, trust, nil); err != nil {
+		return none, errors.Annotate(err, "cannot have LXD trust the controller")
+	}
+	fmt.Fprintf(news, "LXD now trusts the certificate %s, until the controller is destroyed.\n", name)
+	return certificateCredential(cloud.Localhost, server.Environment.Certificate, cert, key), nil
+}
+
+// Revoke implements [provider.Revoker].
+func (h Host) Revoke(ctx context.Context, controllerUUID string) error {
 	return retry(ctx, func() error {
-		var p profile
-		etag, err := c.doIf(ctx, "", http.MethodGet, defaultProfilePath, nil, &p)
-		if err != nil {
-			return err
+		var trusted []struct{ Name, Fingerprint string }
+		err := h.api.get(ctx, certificatesPath+"?recursion=1", &trusted)
+		for _, c := range trusted {
+			if err == nil && c.Name == certificateName(controllerUUID) {
+				err = h.api.Do(ctx, http.MethodDelete, certificatesPath+"/"+url.PathEscape(c.Fingerprint), nil, nil)
+			}
 		}
-		d, err := missing(p)
-		if err != nil || d == nil {
-			return err
-		}
-		if p.Devices[name] != nil {
-			return permanent("the default profile has another device named %s; rename it", name)
-		}
-		if p.Devices == nil {
-			p.Devices = map[string]device{}
-		}
-		p.Devices[name] = d
-		_, err = c.doIf(ctx, etag, http.MethodPut, defaultProfilePath, p, nil)
 		return err
 	})
 }
