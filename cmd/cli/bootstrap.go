@@ -34,11 +34,12 @@ exists already. Reeve and MongoDB are uploaded over SSH, so the controller needs
 MongoDB is first installed on this host, if it has none.
 
 The default cloud is local, whose machines are folders and processes on this host. Hooks run there
-unconfined, as the current user.
+unconfined, as the current user. On localhost they are containers in this host's LXD or Incus.
 
 --config takes the settings of the controller's own model, and also api-port and bootstrap-timeout
 (as 1800 or 30m).`,
 		Example: `  reeve bootstrap local demo
+  reeve bootstrap localhost dev
   reeve bootstrap my-openstack prod --config network=private --bootstrap-constraints allocate-public-ip=true
   reeve bootstrap my-maas prod --to node-7
   reeve bootstrap manual/ubuntu@10.0.0.5 prod`,
@@ -50,7 +51,7 @@ unconfined, as the current user.
 	flags.StringVar(&f.Placement, "to", "", "the `place` for the controller: zone=NAME or, on MAAS, a host name or system-id=ID")
 	flags.StringVar(&f.base, "bootstrap-base", "", "the `base` of the controller's machine, such as ubuntu@24.04")
 	flags.StringVar(&f.image, "bootstrap-image", "", "the `id` of the image for the controller's machine")
-	flags.StringArrayVar(&f.constraints, "bootstrap-constraints", nil, "`constraints` for the controller's machine (default mem=2G); may repeat")
+	flags.StringArrayVar(&f.constraints, "bootstrap-constraints", nil, "`constraints` for the controller's machine (default mem=2G, but none on LXD); may repeat")
 	flags.StringArrayVar(&f.modelConstraints, "constraints", nil, "`constraints` for every model, the controller's too; may repeat")
 	flags.StringVar(&f.AgentBinary, "agent-binary", "", "upload this `file` in place of the running Reeve")
 	flags.StringVar(&f.MongodArchive, "mongod-archive", "", "upload the mongod in this tar `file` in place of this host's")
@@ -58,6 +59,7 @@ unconfined, as the current user.
 	flags.StringArrayVar(&f.modelDefaults, "model-default", nil, "a `setting` for every model, as KEY=VALUE or a YAML file; may repeat")
 	flags.BoolVar(&f.KeepBroken, "keep-broken", false, "keep the controller's instance if bootstrap fails")
 	flags.BoolVar(&f.noSwitch, "no-switch", false, "do not make it the current controller")
+	acceptFlag(flags, "force", "")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		began := time.Now()
 		store, err := clientstore.Open()

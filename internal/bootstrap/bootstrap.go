@@ -62,11 +62,13 @@ func Run(ctx context.Context, store *clientstore.Store, progress Progress, req R
 	if err != nil {
 		return clientstore.Controller{}, err
 	}
-	switch req.Site.Type {
-	case cloud.Local:
+	switch {
+	case req.Site.Type == cloud.Local:
 		err = j.onLocal(ctx)
-	case cloud.Manual:
+	case req.Site.Type == cloud.Manual:
 		err = j.onManual(ctx)
+	case req.Site.IsHostLXD():
+		err = j.onHostLXD(ctx)
 	default:
 		err = j.onCloud(ctx)
 	}

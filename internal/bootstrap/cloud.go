@@ -14,6 +14,7 @@ import (
 	"github.com/reeve-project/reeve/internal/remote"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/provider/local"
+	"github.com/reeve-project/reeve/provider/lxd"
 	"github.com/reeve-project/reeve/provider/manual"
 	"github.com/reeve-project/reeve/provider/registry"
 )
@@ -31,7 +32,9 @@ type Place struct {
 func FindPlace(store *clientstore.Store, where, credential string) (Place, error) {
 	name, region, _ := strings.Cut(where, "/")
 	definition, err := store.Cloud(name)
-	if name == cloud.Manual && errors.Is(err, errors.NotFound) {
+	if name == cloud.LXD && errors.Is(err, errors.NotFound) { // As in Juju, it stands for localhost.
+		return FindPlace(store, cloud.Localhost+"/"+region, credential)
+	} else if name == cloud.Manual && errors.Is(err, errors.NotFound) {
 		if region == "" || credential != "" {
 			return Place{}, invalid("a manual cloud takes a host and no credential; write manual/USER@HOST")
 		}
@@ -65,6 +68,8 @@ func OpenCloud(store *clientstore.Store, c clientstore.Controller) (opened provi
 		target, errTarget := remote.ParseTarget(c.Host)
 		key, errKey := store.SSHKey()
 		return manual.Outside(asOperator(key), target), where + "no credential, on " + c.Host, cmp.Or(errTarget, errKey)
+	case c.CloudType == cloud.LXD && c.Host != "":
+		return lxd.NewHost(c.Host), where + "no credential, at " + c.Host, nil
 	case c.Credential == "": // Another client, or Juju, made the record.
 		return nil, "", fault.New(errors.NotSupported, "controller %q is on cloud %q, which is not supported; use the client that bootstrapped it, or forget it with `reeve unregister %s`", c.Name, c.Cloud, c.Name)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/juju/errors"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/constraints"
 	"github.com/reeve-project/reeve/internal/deploywait"
 	"github.com/reeve-project/reeve/internal/remote"
@@ -77,7 +78,8 @@ func (j *job) spec(arch string) provider.Spec {
 	settings := j.Config.settings()
 	base := cmp.Or(j.Base, settings.DefaultBase())
 	asked := j.Constraints.Over(j.ModelConstraints)
-	if _, cleared := j.Constraints[constraints.Mem]; !cleared && asked[constraints.Cores] == "" {
+	// On LXD it would be a limit, not a minimum.
+	if _, cleared := j.Constraints[constraints.Mem]; !cleared && asked[constraints.Cores] == "" && j.Site.Type != cloud.LXD {
 		asked = asked.Over(constraints.Value{constraints.Mem: "2048M"})
 	}
 	return provider.Spec{

@@ -20,31 +20,35 @@ const (
 	credentialsFile = "credentials.yaml"
 )
 
-func (s *Store) localCloud() cloud.Cloud {
-	return cloud.Cloud{Name: cloud.Local, Type: cloud.Local, Description: "Folders and processes on this host", Endpoint: s.dir}
+func (s *Store) builtIn() []cloud.Cloud {
+	return []cloud.Cloud{
+		{Name: cloud.Local, Type: cloud.Local, Description: "Folders and processes on this host", Endpoint: s.dir},
+		{Name: cloud.Localhost, Type: cloud.LXD, Description: "LXD containers on this host", Regions: cloud.Regions{{Name: cloud.Localhost}}},
+	}
 }
 
-// Clouds returns the built-in local, and then the others by name.
+// Clouds returns the built-in ones, and then the others by name.
 func (s *Store) Clouds() ([]cloud.Cloud, error) {
 	var f cloud.CloudsFile
 	if err := s.readFile(cloudsFile, &f); err != nil {
 		return nil, err
 	}
-	all := []cloud.Cloud{s.localCloud()}
+	all := s.builtIn()
 	for _, name := range f.Names() {
-		if c, _ := f.Cloud(name); name != cloud.Local {
+		if c, _ := f.Cloud(name); !cloud.IsBuiltIn(name) {
 			all = append(all, c)
 		}
 	}
 	return all, nil
 }
 
-// Cloud returns the definition of that name, which may be the built-in local.
+// Cloud returns the definition of that name, which may be built in.
 func (s *Store) Cloud(name string) (cloud.Cloud, error) {
-	if name == cloud.Local {
-		return s.localCloud(), nil
+	all := s.builtIn()
+	var err error
+	if !cloud.IsBuiltIn(name) {
+		all, err = s.Clouds()
 	}
-	all, err := s.Clouds()
 	for _, c := range all {
 		if c.Name == name {
 			return c, nil
@@ -67,7 +71,7 @@ func (s *Store) Credential(cloudName, name string) (cloud.Credential, error) {
 	if err != nil {
 		return cloud.Credential{}, err
 	}
-	if c.Type == cloud.Local || c.Type == cloud.Manual {
+	if !c.TakesCredential() {
 		if name != "" {
 			err = fault.New(errors.NotValid, "cloud %q takes no credential; leave out %.64q", cloudName, name)
 		}
@@ -89,12 +93,15 @@ func (s *Store) Credential(cloudName, name string) (cloud.Credential, error) {
 	if !ok {
 		return cloud.Credential{}, CredentialNotFound(cloudName, name)
 	}
+	if credential, err = credential.WithFiles(); err != nil {
+		return cloud.Credential{}, err
+	}
 	return credential, credential.Check(c.Type)
 }
 
 // DefaultRegion returns the region that the user has chosen for a cloud, if any.
 func (s *Store) DefaultRegion(cloudName string) (string, error) {
-	if cloudName == cloud.Local {
+	if cloud.IsBuiltIn(cloudName) {
 		return "", nil
 	}
 	all, err := s.Credentials()

@@ -44,7 +44,8 @@ type Controller struct {
 	Stage        Stage
 	// Credential names the client's own that it was bootstrapped with.
 	Credential string
-	// Host is the [user@]host of a controller on a manual cloud.
+	// Host is the [user@]host of a controller on a manual cloud or, on this
+	// host's own LXD, the path of its socket.
 	Host string
 
 	User     string

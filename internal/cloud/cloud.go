@@ -143,12 +143,18 @@ func (c Cloud) checkSettings() error {
 
 // Check refuses a site that Reeve cannot use, as far as its text shows.
 func (s Site) Check() error {
-	const types = "maas, manual or openstack"
+	const types = "lxd, maas, manual or openstack"
 	var want string
 	var ok bool
 	switch s.Type {
 	case Local:
 		return nil
+	case LXD:
+		if s.IsHostLXD() {
+			return nil
+		}
+		want = "a URL such as https://lxd.example:8443"
+		_, ok = LXDURL(s.Endpoint)
 	case MAAS:
 		want, ok = "a URL such as http://maas.example:5240/MAAS", isURL(s.Endpoint)
 	case OpenStack:

@@ -9,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/spelling"
 )
 
 // AuthTypes returns the types of credential that a type of cloud takes. One
@@ -25,6 +26,12 @@ func AuthTypes(cloudType string) []string {
 	return nil
 }
 
+// TakesCredential reports whether a client needs one to reach the cloud.
+func (c Cloud) TakesCredential() bool {
+	hasEndpoint := slices.ContainsFunc(c.AllRegions(), func(r Region) bool { return r.Endpoint != "" })
+	return c.Type != Local && c.Type != Manual && (c.Type != LXD || hasEndpoint)
+}
+
 // schema lists the attributes of a type of credential.
 type schema struct {
 	required, optional []string
@@ -36,6 +43,8 @@ func schemaOf(authType string) schema {
 	switch authType {
 	case Certificate:
 		return schema{required: []string{ServerCert, ClientCert, ClientKey}, secret: ClientKey}
+	case "access-key": // Kept only for other clients.
+		return schema{required: []string{"access-key", "secret-key"}, secret: "secret-key"}
 	case OAuth1:
 		return schema{required: []string{"maas-oauth"}, secret: "maas-oauth"}
 	case UserPass:
@@ -62,6 +71,10 @@ func (c Credential) Check(cloudType string) error {
 		return nil
 	case len(types) == 0:
 		return refuse("is of no use: a %s cloud takes none", cloudType)
+	case cloudType == LXD && c.Attributes[TrustToken] != "":
+		return refuse("has a %s, which must first be spent on a certificate; move it to another file, and give that to `reeve add-credential`", TrustToken)
+	case cloudType == LXD && c.Attributes["trust-password"] != "":
+		return refuse("has a trust-password, which is not supported; give a %s from `lxc config trust add`", TrustToken)
 	case none:
 		return refuse("has no auth-type; give %s", oneOf(types))
 	case !slices.Contains(types, c.AuthType):
@@ -69,7 +82,7 @@ func (c Credential) Check(cloudType string) error {
 	}
 	s := schemaOf(c.AuthType)
 	for _, key := range slices.Sorted(maps.Keys(c.Attributes)) {
-		switch guess := meant(key, s.all()); {
+		switch guess := spelling.Nearest(key, s.all()); {
 		case slices.Contains(s.all(), key):
 		case guess != "":
 			return refuse("has the unknown attribute %q; did you mean %s?", key, guess)

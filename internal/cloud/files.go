@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/spelling"
 	"github.com/reeve-project/reeve/internal/yamlfile"
 )
 
@@ -78,8 +79,8 @@ func (c Cloud) Same(other Cloud) bool {
 // will have no effect.
 func (c Cloud) Check() (notes []string, err error) {
 	switch {
-	case c.Name == Local:
-		return nil, fault.New(errors.NotValid, "cloud %q is built in; choose another name", Local)
+	case IsBuiltIn(c.Name):
+		return nil, fault.New(errors.NotValid, "cloud %q is built in; choose another name", c.Name)
 	case !isName(c.Name, "._-"):
 		return nil, fault.New(errors.NotValid, "%.64q is not a valid cloud name; use up to %d letters, digits, dots, hyphens and underscores", c.Name, maxName)
 	case c.Type == Local:
@@ -125,7 +126,7 @@ func (c Cloud) checkSpelling() error {
 		"regions", "config", "region-config", "ca-certificates", "skip-tls-verify",
 	}
 	for _, key := range c.unknownKeys() {
-		switch guess := meant(key, known); guess {
+		switch guess := spelling.Nearest(key, known); guess {
 		case "":
 		case key:
 			return fault.New(errors.NotValid, "cloud %q has the key %s inside a region; indent it as the cloud's own", c.Name, key)

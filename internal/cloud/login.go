@@ -14,6 +14,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/spelling"
 	"github.com/reeve-project/reeve/internal/yamlfile"
 )
 
@@ -121,7 +122,7 @@ func (o *options) checkSpelling() error {
 		project-name project-id tenant-name tenant-id domain-name domain-id user-domain-name user-domain-id
 		project-domain-name project-domain-id application-credential-id application-credential-secret cert`)
 	for _, key := range slices.Sorted(maps.Keys(o.values)) {
-		if guess := strings.ReplaceAll(meant(key, known), "-", "_"); guess != "" && guess != key && o.get(guess) == "" {
+		if guess := strings.ReplaceAll(spelling.Nearest(key, known), "-", "_"); guess != "" && guess != key && o.get(guess) == "" {
 			return errors.Errorf("its key %q is unknown; did you mean %s?", key, guess)
 		}
 	}
@@ -209,10 +210,7 @@ func (o *options) userPass() (Credential, error) {
 
 // readCertificates leaves out whatever else is in the file, such as a key.
 func readCertificates(path string) ([]string, error) {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		path = filepath.Join(os.Getenv("HOME"), rest)
-	}
-	data, err := readFile(path)
+	data, err := readFile(expandHome(path))
 	if err != nil {
 		return nil, err
 	}
@@ -226,6 +224,13 @@ func readCertificates(path string) ([]string, error) {
 		return nil, errors.New("it holds no PEM certificate")
 	}
 	return certificates, nil
+}
+
+func expandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	}
+	return path
 }
 
 // readFile stops just past the size that yamlfile refuses. Its error leaves the

@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
+	"maps"
 	"net"
 	"net/netip"
 	"net/url"
 	"strings"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
 )
 
 // Localhost is the built-in cloud of this host's own LXD, and its one region.
@@ -22,6 +26,17 @@ const (
 	ClientCert = "client-cert"
 	ClientKey  = "client-key"
 )
+
+// TrustToken may stand for all three in a file that is added. It is spent on
+// them, and never kept.
+const TrustToken = "trust-token"
+
+// IsBuiltIn reports whether a cloud's name is one that every client has.
+func IsBuiltIn(name string) bool { return name == Local || name == Localhost }
+
+// IsHostLXD reports whether the site is the LXD of the client's own host, which
+// has a socket in place of an endpoint and a credential.
+func (s Site) IsHostLXD() bool { return s.Type == LXD && s.Endpoint == "" }
 
 // LXDPort is where LXD listens unless it is told otherwise.
 const LXDPort = "8443"
@@ -39,6 +54,49 @@ func LXDURL(endpoint string) (root string, ok bool) {
 		return "", false
 	}
 	return "https://" + net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), LXDPort)), true
+}
+
+// WithFiles returns a [Certificate] credential in plain PEM. An attribute may
+// be the path of a file, or PEM whose lines YAML has joined.
+func (c Credential) WithFiles() (Credential, error) {
+	if c.AuthType != Certificate {
+		return c, nil
+	}
+	c.Attributes = maps.Clone(c.Attributes)
+	for _, key := range schemaOf(Certificate).required {
+		text := strings.TrimSpace(c.Attributes[key])
+		if text == "" {
+			continue
+		}
+		if !strings.Contains(text, pemRule) {
+			// The text is not quoted, since it may be a key without its first line.
+			data, err := readFile(expandHome(text))
+			if err != nil {
+				return c, fault.New(errors.NotValid, "the %s of credential %.64q is neither PEM nor a file that can be read (%v); correct its path", key, c.Name, err)
+			}
+			text = string(data)
+		}
+		c.Attributes[key] = rewrap(text)
+	}
+	return c, nil
+}
+
+const pemRule = "-----"
+
+// rewrap returns the PEM blocks in a text, whatever became of their line ends.
+// It returns any other text as it is.
+func rewrap(text string) string {
+	var blocks []byte
+	parts := strings.Split(text, pemRule)
+	for i := 1; i+1 < len(parts); i += 4 {
+		kind, begins := strings.CutPrefix(strings.Join(strings.Fields(parts[i]), " "), "BEGIN ")
+		der, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(parts[i+1]), ""))
+		if !begins || err != nil {
+			return text
+		}
+		blocks = append(blocks, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})...)
+	}
+	return cmp.Or(string(blocks), text)
 }
 
 // checkCertificates never quotes an attribute, since any may hold the key.

@@ -98,7 +98,7 @@ func (j *Job) Destroy(ctx context.Context, args params.DestroyControllerArgs) (R
 // killed before the cloud had answered.
 func (j *Job) listOnceLanded(ctx context.Context) (harvest.Listing, error) {
 	c := j.Controller
-	mayLand := c.Stage == clientstore.Starting && len(c.Endpoints) == 0 && (c.CloudType == cloud.OpenStack || c.CloudType == cloud.MAAS)
+	mayLand := c.Stage == clientstore.Starting && len(c.Endpoints) == 0 && len(cloud.AuthTypes(c.CloudType)) > 0
 	for began := time.Now(); ; {
 		instances, err := j.list(ctx)
 		if err != nil || len(instances) > 0 || !mayLand {

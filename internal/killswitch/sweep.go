@@ -59,6 +59,12 @@ func (j *Job) finish(ctx context.Context) (Report, error) {
 	if err := j.tidy(ctx, targets); err != nil {
 		return report, err
 	}
+	if revoker, ok := j.Cloud.(provider.Revoker); ok {
+		revoke := func(ctx context.Context) error { return revoker.Revoke(ctx, j.Controller.UUID) }
+		if err := limited(ctx, callTimeout, "cannot revoke the controller's credential", revoke); err != nil {
+			return report, errors.WithType(err, ErrUnfinished)
+		}
+	}
 	if n := j.known.unanswered(); n > 0 {
 		fmt.Fprintf(j.Progress, "WARNING the cloud gave no clear answer to %d of the controller's starts. Nothing will now destroy an instance "+
 			"that appears late; it would be tagged for controller %s\n", n, j.Controller.UUID)

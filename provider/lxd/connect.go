@@ -27,7 +27,7 @@ func FindSocket() (string, error) {
 	for _, socket := range candidates {
 		// One in a folder that is closed to this user is reported when it is used.
 		if _, err := os.Stat(socket); err == nil || errors.Is(err, os.ErrPermission) {
-			return socket, nil
+			return filepath.Abs(socket)
 		}
 	}
 	return "", fault.New(errors.NotFound, "found no LXD or Incus at %s; install and start one, or set LXD_DIR to its folder", strings.Join(candidates, ", "))

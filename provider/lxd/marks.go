@@ -1,8 +1,6 @@
 package lxd
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"strings"
 
 	"github.com/reeve-project/reeve/internal/harvest"
@@ -35,7 +33,7 @@ const (
 func configOfTags(tags provider.Tags) map[string]string {
 	config := configOfMarks(tags.Marks)
 	config[controllerKey], config[modelKey], config[modelNameKey] = tags.Controller, tags.Model, tags.ModelName
-	config[machineKey], config[tokenKey], config[nameKey] = tags.Machine, tags.Token, nameOf(tags)
+	config[machineKey], config[tokenKey], config[nameKey] = tags.Machine, tags.Token, provider.Hostname(tags)
 	if tags.IsController {
 		config[isControllerKey] = "true"
 	}
@@ -68,15 +66,6 @@ func (i instance) tags() provider.Tags {
 		IsController: i.Config[isControllerKey] == "true",
 		Marks:        harvest.Marks{Mode: harvest.Mode(mode), Stray: stray, Kept: i.Config[keptKey] != ""},
 	}
-}
-
-// nameOf returns the name of a start's instance, which is also its host name:
-// reeve-shop-0-9c41d2e7, or for machine 0/lxd/1 reeve-shop-0-lxd-1-9c41d2e7.
-func nameOf(tags provider.Tags) string {
-	model := tags.ModelName[strings.LastIndex(tags.ModelName, "/")+1:]
-	digest := sha256.Sum256([]byte(tags.Token))
-	name := strings.ToLower(fmt.Sprintf("%s%.24s-%.20s-%x", namePrefix, model, tags.Machine, digest[:4]))
-	return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }), "-")
 }
 
 // isName keeps an id from reaching any other path of the API.

@@ -43,7 +43,7 @@ func (c *Cloud) request(ctx context.Context, spec provider.Spec) (r request, err
 		return r, err
 	}
 	r = request{
-		Name:        nameOf(spec.Tags),
+		Name:        provider.Hostname(spec.Tags),
 		Description: fmt.Sprintf("Machine %s of Reeve model %s", spec.Tags.Machine, cmp.Or(spec.Tags.ModelName, spec.Tags.Model)),
 		Type:        cmp.Or(spec.Constraints[constraints.VirtType], "container"),
 		Config:      map[string]string{},

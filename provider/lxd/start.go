@@ -22,7 +22,7 @@ const (
 // Start implements [provider.Provider]. Given the same token again, it finishes
 // what the first call began.
 func (c *Cloud) Start(ctx context.Context, spec provider.Spec) (provider.Instance, error) {
-	id := nameOf(spec.Tags)
+	id := provider.Hostname(spec.Tags)
 	i, err := c.inspect(ctx, id)
 	if errors.Is(err, errors.NotFound) {
 		err = c.create(ctx, spec)
