@@ -43,7 +43,7 @@ func (g guard) attempt(ctx context.Context, p plan, prove func(context.Context) 
 		return err
 	}
 	// The margin lets a proof that runs out of time be the one to say why.
-	cmd := g.command(strconv.Itoa(int((2 * g.patience).Seconds())))
+	cmd := g.command(strconv.Itoa(int((2 * g.patience).Seconds()) + 1))
 	verdict, errIn := cmd.StdinPipe()
 	progress, errOut := cmd.StdoutPipe()
 	if err := cmp.Or(errIn, errOut); err != nil {

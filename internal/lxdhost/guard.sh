@@ -17,16 +17,16 @@ write() {
 
 if [ -e trial ]; then
 	. ./trial
-	if [ "$2" ] && try </dev/null >&2 9>&- && echo ready && [ "$(timeout "$2" head -n 1)" = keep ] && mv trial proven; then
+	if [ "$2" ] && try </dev/null >&2 && echo ready && [ "$(timeout "$2" head -n 1)" = keep ] && mv trial proven; then
 		sync .
 	else
 		# A reboot has undone it already. The log keeps the failure as its last line.
-		[ "$boot" != "$(cat /proc/sys/kernel/random/boot_id)" ] || undo </dev/null >undo.log 2>&1 9>&-
+		[ "$boot" != "$(cat /proc/sys/kernel/random/boot_id)" ] || undo </dev/null >undo.log 2>&1
 		rm trial
 		[ -z "$2" ] || exit 3
 	fi
 fi
 if [ -e proven ]; then
 	. ./proven
-	keep </dev/null >&2 9>&- && rm proven
+	keep </dev/null >&2 && rm proven
 fi
