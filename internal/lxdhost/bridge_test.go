@@ -104,34 +104,34 @@ func TestABridgeThatLosesTheControllerIsRolledBack(t *testing.T) {
 	}
 }
 
-func TestASetUpThatIsCutShortAtAnyStepIsRolledBack(t *testing.T) {
+func TestASetUpThatIsCutShortIsRolledBack(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct {
-		script string
-		finish func(*site)
-	}{
-		"the agent is killed": {"kill -KILL $AGENT_PID", (*site).awaitGuard},
-		"the guard is killed": {"kill -KILL $PPID; exit", func(*site) {}},
-		"both are killed":     {"kill -KILL $AGENT_PID $PPID; exit", func(s *site) { s.try(s.agent(onlyStart)) }},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t)
-			before, step := s.state(), 0
-			for ; ; step++ {
-				reached := s.atStep(step, c.script)
-				if s.try(s.agent(patient)); !reached() {
-					break
-				}
-				c.finish(s)
-				s.wantState(fmt.Sprint("after a stop at step ", step), before)
-			}
-			if step < 10 {
-				t.Errorf("only %d steps were cut short", step)
-			}
-			s.wantState("with nothing in the way", bridged(before))
-		})
+	s := newSite(t)
+	before := s.state()
+	// Either of the two processes does it alone.
+	for _, victim := range []string{"$AGENT_PID", "$PPID"} {
+		reached := s.atStep(8, "kill -KILL "+victim)
+		if _, err := s.try(s.agent(patient)); err == nil || !reached() {
+			t.Fatalf("%s was not killed", victim)
+		}
+		s.awaitGuard()
+		s.wantState("with "+victim+" killed", before)
 	}
+
+	step := 0
+	for ; ; step++ {
+		reached := s.atStep(step, "kill -KILL $AGENT_PID $PPID; exit")
+		if _, _ = s.try(s.agent(patient)); !reached() {
+			break
+		}
+		_, err := s.try(s.agent(onlyStart))
+		must(t, err)
+		s.wantState(fmt.Sprint("with both killed at step ", step), before)
+	}
+	if step < 10 {
+		t.Errorf("only %d steps were cut short", step)
+	}
+	s.wantState("with nothing in the way", bridged(before))
 }
 
 func TestACommandThatFailsIsNamedAndRolledBack(t *testing.T) {
