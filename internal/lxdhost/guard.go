@@ -31,8 +31,8 @@ type guard struct {
 	patience time.Duration
 }
 
-// attempt tries a plan, and keeps it if prove comes to succeed. If ctx ends, the
-// guard's process undoes it alone.
+// attempt tries a plan, and keeps it if prove comes to succeed. If ctx ends, it
+// carries on alone: the change itself may be what ended the caller's connection.
 func (g guard) attempt(ctx context.Context, p plan, prove func(context.Context) error) error {
 	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	if err != nil {
@@ -54,7 +54,7 @@ func (g guard) attempt(ctx context.Context, p plan, prove func(context.Context) 
 		defer verdict.Close()
 		var err error
 		if bufio.NewScanner(progress).Scan() {
-			if err = eventually(ctx, g.patience, prove); err == nil {
+			if err = eventually(context.WithoutCancel(ctx), g.patience, prove); err == nil {
 				fmt.Fprintln(verdict, "keep")
 			}
 		}
