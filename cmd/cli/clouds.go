@@ -43,22 +43,22 @@ For OpenStack, autoload-credentials needs no such file.`,
 	}
 	file := fileFlag(cmd, "the cloud")
 	acceptFlag(cmd.Flags(), "force", "") // Juju's lets a controller mix types of cloud.
-	return a.scoped(cmd, func(_ context.Context, s *scope, args []string) error {
+	return a.scoped(cmd, func(ctx context.Context, s *scope, args []string) error {
 		if len(args) == 2 && *file != "" {
 			return usagef("give the file either as an argument or with --file")
 		} else if len(args) == 2 {
 			*file = args[1]
 		}
-		if c := s.controller; c != nil && first(args) == c.Cloud {
-			return fault.New(errors.AlreadyExists, "controller %q has cloud %q already; change it with `reeve update-cloud`", c.Name, c.Cloud)
-		} else if c != nil {
-			return unsupportedf("controller %q is on cloud %q, and a second cloud is not supported; leave out --controller, and bootstrap another controller", c.Name, c.Cloud)
+		def, err := s.store.Cloud(first(args))
+		if *file != "" {
+			def, err = a.readCloud(*file, first(args))
+		} else if s.controller == nil || len(args) == 0 {
+			err = usagef("give the cloud's definition with --file; `reeve help add-cloud` shows one")
 		}
-		if *file == "" {
-			return usagef("give the cloud's definition with --file; `reeve help add-cloud` shows one")
+		if err == nil && s.controller != nil {
+			err = a.addOtherCloud(ctx, s, def)
 		}
-		def, err := a.readCloud(*file, first(args))
-		if err != nil {
+		if err != nil || !s.client {
 			return err
 		}
 		var had bool
@@ -175,9 +175,6 @@ func (a *app) updateCloud(ctx context.Context, s *scope, def cloud.Cloud, force 
 		}
 	}
 	if c := s.controller; c != nil {
-		if err := c.checkOn(def.Name); err != nil {
-			return err
-		}
 		if err := c.updateCloud(ctx, def, force); err != nil {
 			return s.spared(err)
 		}
@@ -219,10 +216,12 @@ func (a *app) removeCloudCommand() *cobra.Command {
 		Args:  between(1, 1),
 	}
 	force := cmd.Flags().Bool("force", false, "forget it even if a controller was bootstrapped on it")
-	return a.scoped(cmd, func(_ context.Context, s *scope, args []string) error {
+	return a.scoped(cmd, func(ctx context.Context, s *scope, args []string) error {
 		name := args[0]
-		if c := s.controller; c != nil {
-			return unsupportedf("removing a cloud from a controller is not supported; controller %q has only %q, until `reeve destroy-controller %s`", c.Name, c.Cloud, c.Name)
+		if s.controller != nil {
+			if err := a.removeOtherCloud(ctx, s, name); err != nil || !s.client {
+				return err
+			}
 		}
 		if name == cloud.Local {
 			return errBuiltIn("removed")

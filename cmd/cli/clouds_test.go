@@ -156,7 +156,7 @@ func TestAControllerHasOneCloud(t *testing.T) {
 	same(t, "", s.sent(params.UpdateCredentials.Name))
 	succeeds(t, "remove-credential lab spare -c demo --force")
 	same(t, `{"credentials":[{"tag":"cloudcred-lab_admin_spare","force":true}]}`, s.sent(params.RevokeCredentials.Name))
-	for _, line := range []string{"add-cloud os -f -", "remove-cloud os", "add-credential os -f -", "remove-credential os me"} {
+	for _, line := range []string{"add-credential os -f -", "remove-credential os me"} {
 		fails(t, line+" -c demo", 1, "not supported")
 	}
 }

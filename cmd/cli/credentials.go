@@ -86,7 +86,9 @@ func (s *scope) cloud(name, region string) (def cloud.Cloud, err error) {
 	if !s.client || errors.Is(err, errors.NotFound) && c != nil && c.Cloud == name {
 		def, err = cloud.Cloud{Name: name, Type: c.CloudType, Regions: cloud.Regions{{Name: c.Region}}}, nil
 	}
-	switch {
+	switch public := (cloud.Cloud{Name: name}); {
+	case errors.Is(err, errors.NotFound) && isPublicCloud(public):
+		return public, nil
 	case err != nil:
 	case def.Type == cloud.Local || def.Type == cloud.Manual:
 		err = errors.Errorf("cloud %q takes no credential; it is ready for `reeve bootstrap %s`", name, name)
@@ -117,7 +119,10 @@ func (a *app) readCredentials(path, cloudName, name string) (map[string]cloud.Cr
 
 func checkCredentials(def cloud.Cloud, given cloud.Credentials) error {
 	for _, credential := range given.All() {
-		if err := cmp.Or(cloud.CheckCredentialName(credential.Name), credential.Check(def.Type)); err != nil {
+		if err := cloud.CheckCredentialName(credential.Name); err != nil {
+			return err
+		}
+		if err := credential.Check(def.Type); err != nil && !isPublicCloud(def) {
 			return err
 		}
 	}
@@ -185,7 +190,9 @@ func (a *app) addCredentials(ctx context.Context, s *scope, def cloud.Cloud, giv
 		return err
 	}
 	report(added, client)
-	if s.controller == nil {
+	if isPublicCloud(def) {
+		a.warnf("cloud %q is not supported, so its credentials are unchecked, and kept only for other clients", def.Name)
+	} else if s.controller == nil {
 		a.suggestBootstrap(s.store, def, "", cmp.Or(given.Chosen(), given.Names()[0]))
 	}
 	return nil

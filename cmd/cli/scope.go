@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/juju/errors"
@@ -83,7 +84,7 @@ func (s *scope) spared(err error) error {
 // checkOn refuses any cloud but the controller's own.
 func (c *controller) checkOn(cloudName string) error {
 	if cloudName != c.Cloud {
-		return unsupportedf("controller %q is on cloud %q, and a second cloud is not supported; bootstrap another controller for %.64q", c.Name, c.Cloud, cloudName)
+		return unsupportedf("controller %q is on cloud %q, and using a second cloud is not supported; bootstrap another controller for %.64q", c.Name, c.Cloud, cloudName)
 	}
 	return nil
 }
@@ -115,7 +116,7 @@ func parseFile[T any](a *app, path string, parse func([]byte) (T, error)) (conte
 	return content, errors.Annotatef(err, "cannot read %s", path)
 }
 
-// clouds returns the controller's, of which there is one.
+// clouds returns the controller's own, and those whose definitions it keeps.
 func (c *controller) clouds(ctx context.Context) ([]cloud.Cloud, error) {
 	reply, err := rpc.Call(ctx, c.api, params.ListClouds, params.None{})
 	var all []cloud.Cloud
@@ -129,10 +130,11 @@ func (c *controller) clouds(ctx context.Context) ([]cloud.Cloud, error) {
 		}
 		all = append(all, one)
 	}
+	slices.SortFunc(all, func(a, b cloud.Cloud) int { return strings.Compare(a.Name, b.Name) })
 	return all, err
 }
 
-func (c *controller) updateCloud(ctx context.Context, def cloud.Cloud, force bool) error {
+func wireCloud(def cloud.Cloud) params.Cloud {
 	wire := params.Cloud{
 		Type: def.Type, AuthTypes: def.AuthTypes, Endpoint: def.Endpoint,
 		CACertificates: def.CACertificates, SkipTLSVerify: def.SkipTLSVerify,
@@ -140,8 +142,12 @@ func (c *controller) updateCloud(ctx context.Context, def cloud.Cloud, force boo
 	for _, r := range def.AllRegions() {
 		wire.Regions = append(wire.Regions, params.CloudRegion{Name: r.Name, Endpoint: r.Endpoint})
 	}
+	return wire
+}
+
+func (c *controller) updateCloud(ctx context.Context, def cloud.Cloud, force bool) error {
 	return bulkError(rpc.Call(ctx, c.api, params.UpdateCloud, params.UpdateCloudArgs{
-		Clouds: []params.NamedCloud{{Name: def.Name, Cloud: wire, Force: force}},
+		Clouds: []params.NamedCloud{{Name: def.Name, Cloud: wireCloud(def), Force: force}},
 	}))
 }
 
