@@ -325,6 +325,11 @@ func (c *Context) secretInfoGet(in *invocation) error {
 	if s.Owner == c.Unit {
 		info.Owner = "unit"
 	}
+	c.mu.Lock()
+	if c.secrets[s.ID].change.NewOwner != "" { // As in Juju, a new secret has no such time until the hook is committed.
+		info.Rotates = time.Time{}
+	}
+	c.mu.Unlock()
 	for _, g := range s.Grants {
 		if r, exists := c.Replica.Relations[g.Relation]; exists {
 			info.Access = append(info.Access, secretAccess{vault.Tag(g.Subject), hook.GrantScope(r.Sides), "view"})

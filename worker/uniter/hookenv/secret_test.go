@@ -40,3 +40,13 @@ func TestSecretToolsRefuseBadInputWithoutSayingNotFound(t *testing.T) {
 		}
 	}
 }
+
+// A test of ops relies on this.
+func TestANewSecretHasNoTimeOfRotationYet(t *testing.T) {
+	c, controller := newContext(changed, "web/0")
+	c.Controller = agreeable{controller}
+	got := shell(t, c, "secret-info-get $(secret-add key=a --rotate daily)")
+	if !strings.Contains(got, "rotation: daily") || strings.Contains(got, "rotates") {
+		t.Errorf("got\n%s", got)
+	}
+}
