@@ -75,9 +75,14 @@ func noSuchSetting(key string) error {
 
 func (a *app) warnOfUnknownKeys(settings map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		if !modelconfig.Known(key) {
-			a.warnf("%.60q is not a model setting that Reeve knows; it is kept, but has no effect", key)
+		if modelconfig.Known(key) {
+			continue
 		}
+		var advice string
+		if meant := modelconfig.Nearest(key); meant != "" {
+			advice = "; did you mean " + meant + "?"
+		}
+		a.warnf("%.60q is not a model setting that Reeve knows; it is kept, but has no effect%s", key, advice)
 	}
 }
 

@@ -2,14 +2,12 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -18,7 +16,6 @@ import (
 	"github.com/reeve-project/reeve/internal/remote"
 	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/internal/task"
-	"github.com/reeve-project/reeve/internal/yamlfile"
 )
 
 const aUnitOrLeader = "a unit's name; write it as in db/0 or db/leader"
@@ -33,7 +30,7 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run UNIT... ACTION [KEY[.KEY...]=VALUE...]",
 		Short: "Run an action on some units, and wait for its results",
 		Long: `Run an action on some units, and wait for its results. A unit may be named as APP/leader.
-Each value is read as YAML, and takes the place of any in the --params file.
+Each value is read as YAML, unless the action wants text, and takes the place of any in the --params file.
 The action runs on if the wait ends first.`,
 		Example: "  reeve run db/leader backup\n  reeve run db/0 db/1 backup file.name=today level=9 --wait 10m",
 		Args:    between(2, unlimited),
@@ -51,7 +48,7 @@ The action runs on if the wait ends first.`,
 		case !task.IsName(args[n]):
 			return usagef("%.64q is not an action's name; `reeve actions %s` lists them", args[n], names.ApplicationOf(args[0]))
 		}
-		values, err := a.readParams(*file, args[n+1:], *asText)
+		values, typed, err := a.readParams(*file, args[n+1:], *asText)
 		if err != nil {
 			return err
 		}
@@ -66,45 +63,13 @@ The action runs on if the wait ends first.`,
 			request.Actions = append(request.Actions, params.Action{Receiver: unit, Name: args[n], Parameters: values})
 		}
 		return launch.run(cmd, func(ctx context.Context, m *model) (params.EnqueuedActions, error) {
+			if !reflect.DeepEqual(values, typed) {
+				keepText(ctx, m, request.Actions, typed)
+			}
 			return rpc.Call(ctx, m.api, params.EnqueueOperation, request)
 		})
 	}
 	return cmd
-}
-
-func (a *app) readParams(file string, pairs []string, asText bool) (values map[string]any, err error) {
-	if file != "" {
-		data, err := a.readFile(file)
-		if err != nil {
-			return nil, errors.Annotate(err, "cannot read the parameters")
-		}
-		if err := yamlfile.Decode(data, &values); err != nil {
-			return nil, errors.Annotate(err, file)
-		}
-	}
-	for _, pair := range pairs {
-		key, text, ok := strings.Cut(pair, "=")
-		if !ok || slices.Contains(strings.Split(key, "."), "") {
-			return nil, usagef("%.64q is not a parameter; write it as in key=value or key.key=value", key)
-		}
-		if !utf8.ValidString(pair) {
-			return nil, usagef("the value of %.64q is not UTF-8 text; encode it, with base64 for example", key)
-		}
-		// To YAML, what begins with # is only a comment.
-		var value any = text
-		if !asText && text != "" && text[0] != '#' {
-			if value = nil; yamlfile.Decode([]byte(text), &value) != nil {
-				return nil, usagef("the value of %.64q is not valid YAML; to pass it as text, use --string-args", key)
-			}
-		}
-		values = task.With(values, key, value)
-	}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if _, err := json.Marshal(values[key]); err != nil {
-			return nil, usagef("the value of %.64q has a number that is not finite; to pass it as text, put it in quotes", key)
-		}
-	}
-	return values, nil
 }
 
 func (a *app) execCommand() *cobra.Command {

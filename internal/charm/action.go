@@ -34,6 +34,10 @@ func parseActions(meta *Meta, data []byte) error {
 	if err := yamlfile.Decode(data, &entries); err != nil {
 		return err
 	}
+	typed, err := yamlfile.AsTyped(data)
+	if err != nil {
+		return err
+	}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		if !task.IsName(name) {
 			return errors.Errorf("%.64q cannot name an action; use lower-case letters and digits, with hyphens between them", name)
@@ -42,6 +46,7 @@ func parseActions(meta *Meta, data []byte) error {
 		if name == task.Exec || reserved && !strings.HasPrefix(meta.Name, "juju-") {
 			return errors.Errorf(`the action name %.64q is reserved; use one that does not begin with "juju"`, name)
 		}
+		keepSchemaText(entries[name], member(typed, name))
 		action, err := parseAction(name, entries[name])
 		if err != nil {
 			return errors.Annotatef(err, "action %.64q", name)
@@ -107,8 +112,8 @@ func (a Action) Params(given map[string]any) (json.RawMessage, error) {
 	return json.Marshal(fit(schema, given, true))
 }
 
-// fit returns a copy of values that has booleans where the schema wants them,
-// and perhaps the defaults.
+// fit returns a copy of values that has booleans and numbers where the schema wants
+// them, and perhaps the defaults.
 func fit(schema, values map[string]any, defaults bool) map[string]any {
 	fitted := map[string]any{}
 	maps.Copy(fitted, values)
@@ -123,8 +128,11 @@ func fit(schema, values map[string]any, defaults bool) map[string]any {
 			inner = fit(property, inner, defaults)
 			value, present = inner, present || len(inner) > 0
 		}
-		if property["type"] == "boolean" {
+		switch property["type"] {
+		case "boolean":
 			value = asBool(value)
+		case "integer", "number":
+			value = asNumber(value)
 		}
 		if present {
 			fitted[name] = value

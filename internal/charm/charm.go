@@ -43,6 +43,8 @@ type Meta struct {
 	MinJujuVersion string     `json:"min-juju-version,omitempty"`
 	// Kubernetes is set for a charm that cannot run on a machine.
 	Kubernetes bool `json:"kubernetes,omitempty"`
+	// Warnings are for whoever has just read the charm, and are not stored.
+	Warnings []string `json:"-"`
 }
 
 // Endpoint returns the endpoint of that name.

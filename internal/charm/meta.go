@@ -51,6 +51,9 @@ func readMeta(t *tree) (Meta, error) {
 		{metadataFile, parseAssumes},
 		{actionsFile, parseActions},
 		{configFile, parseConfig},
+		{metadataFile, warnOfSlips(metadataFile, metadataKeys)},
+		{actionsFile, warnOfSlips(actionsFile, actionsKeys)},
+		{configFile, warnOfSlips(configFile, configKeys)},
 		{revisionFile, parseRevision},
 		{versionFile, parseVersion},
 	} {

@@ -135,9 +135,10 @@ func restate(keyword string, value any) (any, error) {
 		}
 		return value, nil
 	case "uniqueItems", "exclusiveMinimum", "exclusiveMaximum":
-		return asBool(value), nil
-	case "enum", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "pattern",
-		"minItems", "maxItems", "minProperties", "maxProperties":
+		return asNumber(asBool(value)), nil
+	case "minimum", "maximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties":
+		return asNumber(value), nil
+	case "enum", "pattern":
 		return value, nil
 	case "properties", "patternProperties", "dependencies":
 		return restateNamed(keyword, value)

@@ -83,6 +83,12 @@ func fillScalar(out reflect.Value, n *yaml.Node, what string) error {
 		out.Set(reflect.ValueOf(n.Value)) // JSON has no dates, and would rewrite one.
 		return nil
 	}
+	if out.CanInt() || out.CanUint() || out.CanFloat() || out.Kind() == reflect.Bool {
+		// Templates and cautious people put quotes around every value.
+		if bare := (&yaml.Node{Kind: n.Kind, Value: n.Value, Line: n.Line}); n.ShortTag() == "!!str" && !isNull(bare) {
+			n = bare
+		}
+	}
 	var f float64
 	if (out.CanInt() || out.CanUint()) && n.Decode(&f) == nil && f != math.Trunc(f) {
 		return mismatch(out, n, what)
@@ -209,8 +215,6 @@ func mismatch(out reflect.Value, n *yaml.Node, what string) error {
 		return errorAt(n.Line, "%s must be %s, not %s", what, want, describe(n))
 	case n.Kind != yaml.ScalarNode:
 		return errorAt(n.Line, "%s must be %s, not %s; if it is meant as text, put it in quotes", what, want, describe(n))
-	case n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0:
-		return errorAt(n.Line, "%s must be %s, without quotes", what, want)
 	}
 	return errorAt(n.Line, "%s must be %s", what, want)
 }

@@ -204,7 +204,7 @@ func TestFaultsNameTheLineAndTheCause(t *testing.T) {
 		{"short pair", "pair: [a]\n", `line 1: "pair" must have 2 items, not 1`},
 		{"word for a number", "count: hunter2\n", `line 1: "count" must be a whole number`},
 		{"fraction", "count: 1.5\n", `line 1: "count" must be a whole number`},
-		{"quoted number", "ratio: '1'\n", `line 1: "ratio" must be a number, without quotes`},
+		{"empty text for a number", "ratio: ''\n", `line 1: "ratio" must be a number`},
 		{"negative count", "port: -1\n", `line 1: "port" must be a whole number, 0 or more`},
 		{"word for a boolean", "debug: maybe\n", `line 1: "debug" must be true or false`},
 		{"number for a duration", "wait: 5\n", `line 1: "wait" must be a duration`},
