@@ -66,8 +66,10 @@ func (n node) uplinks(spaces []string) ([]network.Link, error) {
 	if len(links) == 0 {
 		return nil, errors.Errorf("%s has no address; give its interface one in MAAS", n)
 	}
+	links = slices.DeleteFunc(links, func(l network.Link) bool { return slices.Contains(spaces, "^"+l.Space) })
+	spaces = slices.DeleteFunc(slices.Clone(spaces), func(space string) bool { return strings.HasPrefix(space, "^") })
 	if len(spaces) == 0 {
-		return links[:1], nil
+		spaces = []string{network.DefaultSpace}
 	}
 	var chosen []network.Link
 	for _, space := range spaces {

@@ -51,7 +51,11 @@ func TestAContainerGetsAnAddressInEachOfItsSpaces(t *testing.T) {
 		for _, c := range []struct {
 			spaces []string
 			want   string
-		}{{nil, main}, {[]string{"alpha", "admin"}, main}, {[]string{"db"}, "eth0" + db}, {[]string{"db", "alpha", "db"}, main + "eth1" + db}} {
+		}{
+			{nil, main}, {[]string{"alpha", "admin"}, main},
+			{[]string{"db"}, "eth0" + db}, {[]string{"^admin"}, "eth0" + db},
+			{[]string{"db", "alpha", "db"}, main + "eth1" + db},
+		} {
 			container := r.container()
 			reservation, got := r.reserve(host, container, c.spaces...), ""
 			d := r.sim.Devices()[0]
