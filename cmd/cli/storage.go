@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,44 +29,13 @@ func parseStorage(texts []string) (map[string]params.StorageDirective, error) {
 		} else if _, twice := directives[name]; twice {
 			return nil, usagef("storage %q is given twice; to have several, give a count, as in %s=2", name, name)
 		}
-		var d params.StorageDirective
-		for part := range strings.SplitSeq(parts, ",") {
-			if err := fillDirective(&d, strings.TrimSpace(part)); err != nil {
-				return nil, usagef("storage %q: %v", name, err)
-			}
+		d, err := storage.ParseDirective(parts)
+		if err != nil {
+			return nil, usagef("storage %q: %v", name, err)
 		}
-		directives[name] = d
+		directives[name] = params.StorageDirective(d)
 	}
 	return directives, nil
-}
-
-// fillDirective tells a part by its form, since they come in any order.
-func fillDirective(d *params.StorageDirective, part string) error {
-	switch {
-	case part == "":
-		return nil
-	case part[0] > '9':
-		return setOnce(&d.Pool, part, "pool")
-	case strings.Trim(part, "-0123456789") == "":
-		count, err := strconv.ParseUint(part, 10, 31)
-		if err != nil || count == 0 {
-			return usagef("%.64q is not a count; write 1 or more, or a size with its unit, such as 4G", part)
-		}
-		return setOnce(&d.Count, count, "count")
-	}
-	size, err := storage.ParseSize(part)
-	if err == nil && size == 0 {
-		err = usagef("a size of %.64s holds nothing; write one such as 4G", part)
-	}
-	return cmp.Or(err, setOnce(&d.Size, size, "size"))
-}
-
-func setOnce[T comparable](field *T, value T, what string) error {
-	if *field != *new(T) {
-		return usagef("there is more than one %s; give one", what)
-	}
-	*field = value
-	return nil
 }
 
 func (a *app) storagePoolsCommand() *cobra.Command {

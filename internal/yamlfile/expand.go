@@ -19,12 +19,14 @@ const (
 	oddSpace = "there is a no-break space where YAML needs a plain one; retype it"
 )
 
-// expand replaces the aliases and merge keys under root by what they stand
+// expand replaces the aliases and merge keys under roots by what they stand
 // for, and checks every map's keys. Anchored values are shared, not copied.
-func expand(root *yaml.Node) (*yaml.Node, error) {
+func expand(roots []*yaml.Node) (err error) {
 	e := expander{anchored: make(map[*yaml.Node]extent)}
-	root, _, err := e.value(root, 1)
-	return root, err
+	for i := 0; i < len(roots) && err == nil; i++ {
+		roots[i], _, err = e.value(roots[i], 1)
+	}
+	return err
 }
 
 // extent is the size of a value with its aliases written out.

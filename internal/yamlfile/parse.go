@@ -16,28 +16,30 @@ import (
 // maxSearchSize bounds the files that are parsed again to locate a fault.
 const maxSearchSize = 256 << 10
 
-// parse returns the root of the document in text, or nil if it is empty.
-func parse(text []byte) (*yaml.Node, error) {
+// parse returns the roots of the documents in data that are not empty.
+func parse(data []byte) ([]*yaml.Node, error) {
+	if len(data) > MaxSize {
+		return nil, errors.Errorf("the file is larger than the limit of %d MiB", MaxSize>>20)
+	}
+	text, err := toUTF8(data)
+	if err != nil {
+		return nil, err
+	}
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && json.Valid(text) {
-		return parseJSON(text)
+		root, err := parseJSON(text)
+		return []*yaml.Node{root}, err
 	}
 	roots, err := parseYAML(text)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, syntaxError(text)
-	case len(roots) == 0:
-		return nil, nil
-	case len(roots) > 1:
-		return nil, errorAt(roots[1].Line, `a second document starts here; remove the "---" above it, or split the file`)
 	}
-	return roots[0], nil
+	return roots, nil
 }
 
-// parseYAML returns the roots of the first two documents that are not empty.
 func parseYAML(text []byte) ([]*yaml.Node, error) {
 	var roots []*yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	for len(roots) < 2 {
+	for {
 		var doc yaml.Node
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
 			break

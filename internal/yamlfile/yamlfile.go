@@ -36,21 +36,38 @@ func Decode(data []byte, out any) error {
 }
 
 func decode(data []byte, target reflect.Value) error {
-	if len(data) > MaxSize {
-		return fmt.Errorf("the file is larger than the limit of %d MiB", MaxSize>>20)
+	roots, err := parse(data)
+	switch {
+	case err != nil || len(roots) == 0:
+		return err
+	case len(roots) > 1:
+		return errorAt(roots[1].Line, `a second document starts here; remove the "---" above it, or split the file`)
 	}
-	text, err := toUTF8(data)
+	if err := expand(roots); err != nil {
+		return err
+	}
+	return fill(target, roots[0], "the file")
+}
+
+// Documents returns those in data that are not empty, for a reader that needs
+// the line of each value. Their aliases and merge keys have been expanded.
+func Documents(data []byte) ([]*yaml.Node, error) {
+	roots, err := parse(data)
+	if err == nil {
+		err = expand(roots)
+	}
 	if err != nil {
-		return err
+		return nil, errors.WithType(err, errors.NotValid)
 	}
-	root, err := parse(text)
-	if err != nil || root == nil {
-		return err
+	return roots, nil
+}
+
+// Locate splits an error of this package into its line, or 0, and its cause.
+func Locate(err error) (line int, cause string) {
+	if located, ok := errors.AsType[*lineError](err); ok {
+		return located.line, located.cause
 	}
-	if root, err = expand(root); err != nil {
-		return err
-	}
-	return fill(target, root, "the file")
+	return 0, err.Error()
 }
 
 // Encode returns value as YAML, indented as Juju does.

@@ -1,0 +1,79 @@
+package bundle
+
+import (
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/names"
+)
+
+// Source says where a charm is. One of Path, URL and Name is set, unless it was at fault.
+type Source struct {
+	// Path is that of a folder or an archive beside the bundle.
+	Path string
+	// URL is that of a charm that has been uploaded to the model.
+	URL string
+	// Name is a store's. The other two are set if the name has them, as cs:focal/db-12 does.
+	Name     string
+	Base     charm.Base
+	revision *int
+}
+
+func (p Pos) parseSource(text string) (s Source, _ error) {
+	if strings.HasPrefix(text, ".") || filepath.IsAbs(text) || filepath.Ext(text) == ".charm" {
+		return Source{Path: p.resolve(text)}, nil
+	}
+	schema, rest, hasSchema := strings.Cut(text, ":")
+	if !hasSchema {
+		schema, rest = "ch", text
+	} else if schema == "local" {
+		return Source{URL: text}, nil
+	}
+	bad := errors.Errorf("%.100q is not a charm; write its name in the store, or a path that starts with ./", text)
+	parts := strings.Split(rest, "/")
+	s.Name = parts[len(parts)-1]
+	for i, part := range parts[:len(parts)-1] {
+		if base, ok := charm.BaseOfSeries(part); ok {
+			s.Base = base
+		} else if i > 0 || !hasSchema || !names.IsModel(strings.TrimPrefix(part, "~")) {
+			// Only an owner or an architecture may come first, and neither picks the charm.
+			return Source{}, bad
+		}
+	}
+	if i := strings.LastIndexByte(s.Name, '-'); i > 0 {
+		if revision, err := strconv.Atoi(s.Name[i+1:]); err == nil && revision >= 0 {
+			s.Name, s.revision = s.Name[:i], &revision
+		}
+	}
+	if schema != "ch" && schema != "cs" || !names.IsApplication(s.Name) {
+		return Source{}, bad
+	}
+	return s, nil
+}
+
+// Takes reports whether a charm is already what an application asks of a store.
+// Only a revision or another channel asks for more, so that a release in the store
+// never changes what deploying a bundle again does.
+func (a *Application) Takes(c Charm) bool {
+	return c.Name != "" && c.Name == a.Charm.Value.Name &&
+		(!a.Revision.Given() || a.Revision.Value == c.Revision) &&
+		(!a.Channel.Given() || fullChannel(a.Channel.Value) == fullChannel(c.Channel))
+}
+
+// fullChannel spells out the track and the risk.
+func fullChannel(channel string) string {
+	first, _, several := strings.Cut(channel, "/")
+	switch {
+	case channel == "":
+		return "latest/stable"
+	case first == "stable" || first == "candidate" || first == "beta" || first == "edge":
+		return "latest/" + channel
+	case !several:
+		return channel + "/stable"
+	}
+	return channel
+}
