@@ -7,6 +7,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/network"
+	"github.com/reeve-project/reeve/internal/spelling"
 	"github.com/reeve-project/reeve/internal/storage"
 )
 
@@ -75,7 +76,7 @@ func (r *reader) application(entry field) {
 			f.unsupported("devices")
 		default:
 			f.unknown("an application", applicationKeys)
-			miscounted = miscounted || nearest(f.key, []string{"num_units"}) != ""
+			miscounted = miscounted || spelling.Nearest(f.key, []string{"num_units"}) != ""
 		}
 	}
 	if miscounted {

@@ -106,7 +106,6 @@ func (b *Bundle) diffApplication(app *Application, have Deployed, in Inputs) key
 	}
 	for name, d := range values(app.Storage) {
 		if has := have.Storage[name]; !meets(has, d) {
-			d.Pool, d.Count, d.Size = cmp.Or(d.Pool, has.Pool), cmp.Or(d.Count, has.Count, 1), cmp.Or(d.Size, has.Size)
 			stores.compare(name, d.String(), has.String())
 		}
 	}

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/reeve-project/reeve/internal/spelling"
 )
 
 // maxFaults bounds those that are listed. One mistake under an anchor can make thousands.
@@ -57,42 +58,8 @@ func (f Faults) Sorted() Faults {
 
 // remedy points to the word that was probably meant, and otherwise says fallback.
 func remedy(word string, known []string, fallback string) string {
-	if meant := nearest(word, known); meant != "" {
+	if meant := spelling.Nearest(word, known); meant != "" {
 		return fmt.Sprintf("did you mean %q?", meant)
 	}
 	return fallback
-}
-
-// nearest returns the known word that is within a slip or two of word, if any is.
-func nearest(word string, known []string) (best string) {
-	least := min(3, 1+len(word)/3)
-	word = strings.ToLower(word)
-	for _, candidate := range known {
-		if gap := len(word) - len(candidate); max(gap, -gap) >= least {
-			continue
-		}
-		if d := distance(word, candidate); d < least || d == least && candidate < best {
-			best, least = candidate, d
-		}
-	}
-	return best
-}
-
-// distance counts the letters to add, drop or change that turn a into b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -9,13 +9,14 @@ import (
 
 	"github.com/reeve-project/reeve/internal/constraints"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/spelling"
 	"github.com/reeve-project/reeve/internal/yamlfile"
 )
 
 // File is a bundle or an overlay. The paths in it are relative to its name.
 type File struct {
-	Name string `json:"name"`
-	Data []byte `json:"data"`
+	Name string
+	Data []byte
 }
 
 // Read returns the first document of files with all the others laid over it, or nil
@@ -96,7 +97,7 @@ func (r *reader) document(document field) {
 		case "variables", "name", "description", "tags", "comment", "docs", "issues", "source", "website", "local_overlay_enabled":
 		default:
 			// A key of the writer's own is a common home for anchors.
-			ownKey := strings.HasPrefix(f.key, "x-") || hasAnchor(f.node) && nearest(f.key, strings.Fields(bundleKeys+" services")) == ""
+			ownKey := strings.HasPrefix(f.key, "x-") || hasAnchor(f.node) && spelling.Nearest(f.key, strings.Fields(bundleKeys+" services")) == ""
 			if !ownKey {
 				f.unknown("a bundle", bundleKeys)
 			}

@@ -2,7 +2,6 @@ package storage
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -25,8 +24,17 @@ func ParseDirective(text string) (d Directive, _ error) {
 	return d, nil
 }
 
-// String returns the form that ParseDirective reads, of one that has all its parts.
-func (d Directive) String() string { return fmt.Sprintf("%s,%d,%s", d.Pool, d.Count, FormatSize(d.Size)) }
+// String returns the form that ParseDirective reads.
+func (d Directive) String() string {
+	text := d.Pool
+	if d.Count > 0 {
+		text += "," + strconv.FormatUint(d.Count, 10)
+	}
+	if d.Size > 0 {
+		text += "," + FormatSize(d.Size)
+	}
+	return strings.TrimPrefix(text, ",")
+}
 
 // fill tells a part by its form, since they come in any order.
 func (d *Directive) fill(part string) error {
