@@ -24,7 +24,7 @@ func readBundle(sent params.Bundle) (_ *bundle.Bundle, faults, warnings bundle.F
 	for i, f := range sent.Files {
 		files[i] = bundle.File{Name: cmp.Or(f.Name, "bundle.yaml"), Data: f.Data}
 	}
-	return bundle.Read(files, func(path string) ([]byte, error) {
+	return bundle.Read(files, func(_, path string) ([]byte, error) {
 		if data, ok := sent.Included[path]; ok {
 			return data, nil
 		}

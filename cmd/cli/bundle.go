@@ -1,8 +1,221 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
 
-func (a *app) bundleCommands() []*cobra.Command { return nil }
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/reeve-project/reeve/cmd/cli/display"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/rpc"
+)
+
+func (a *app) bundleCommands() []*cobra.Command {
+	return []*cobra.Command{a.exportBundleCommand(), a.diffBundleCommand()}
+}
+
+// bundleFlags are those that say how a bundle is to be read.
+type bundleFlags struct {
+	overlays    []string
+	mapMachines string
+}
+
+func addBundleFlags(cmd *cobra.Command) *bundleFlags {
+	var f bundleFlags
+	cmd.Flags().StringArrayVar(&f.overlays, "overlay", nil, "a `file` to lay over the bundle; may repeat")
+	cmd.Flags().StringVar(&f.mapMachines, "map-machines", "", "the model's `machines` that stand for the bundle's, as existing or BUNDLE=MODEL,...")
+	return &f
+}
 
 // withBundles lets the deploy command take a bundle in place of a charm.
-func (a *app) withBundles(deploy *cobra.Command) *cobra.Command { return deploy }
+func (a *app) withBundles(cmd *cobra.Command) *cobra.Command {
+	flags, deployCharm := addBundleFlags(cmd), cmd.RunE
+	dryRun := cmd.Flags().Bool("dry-run", false, "check everything, list the changes, and make none")
+	cmd.Long += `
+
+In place of CHARM, a bundle's .yaml file, folder or name deploys all that the model lacks of it.
+The whole bundle is checked first, and then applied as one change.`
+	cmd.Example += "\n  reeve deploy ./site.yaml --overlay ./lab.yaml --dry-run"
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		source, isBundle, err := a.findBundle(cmd, args[0])
+		switch {
+		case err != nil:
+			return err
+		case !isBundle && (len(flags.overlays) > 0 || flags.mapMachines != ""):
+			return usagef("--overlay and --map-machines are for a bundle, which %.100s is not", args[0])
+		case !isBundle && *dryRun:
+			return unsupportedf("--dry-run is not supported for a single charm")
+		case !isBundle:
+			return deployCharm(cmd, args)
+		}
+		if err := checkBundleUsage(cmd, args); err != nil {
+			return err
+		}
+		request := params.DeployBundleArgs{DryRun: *dryRun}
+		request.Trust, _ = cmd.Flags().GetBool("trust")
+		request.Force, _ = cmd.Flags().GetBool("force")
+		return a.useBundle(cmd, source, flags, func(ctx context.Context, m *model, o *openedBundle) error {
+			return a.deployBundle(ctx, m, o, request)
+		})
+	}
+	return cmd
+}
+
+// checkBundleUsage refuses what only a charm takes.
+func checkBundleUsage(cmd *cobra.Command, args []string) (err error) {
+	if len(args) > 1 {
+		return usagef("a bundle names its own applications; leave out %.100q", args[1])
+	}
+	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+		if f.Changed && !listed("model overlay map-machines dry-run trust force channel revision", f.Name) {
+			err = usagef("--%s is for a charm; for a bundle, put that in an --overlay", f.Name)
+		}
+	})
+	return err
+}
+
+// findBundle returns the one that an argument names, unless it names a charm.
+func (a *app) findBundle(cmd *cobra.Command, arg string) (_ bundleSource, isBundle bool, _ error) {
+	if !isBundlePath(arg) {
+		return bundleSource{}, false, nil
+	}
+	if cmd.Flags().Changed("channel") || cmd.Flags().Changed("revision") {
+		return bundleSource{}, true, usagef("--channel and --revision are for what comes from a store, and %s is a path", arg)
+	}
+	source, err := bundleAt(arg)
+	return source, true, err
+}
+
+// useBundle opens a bundle, and runs use on it and the command's model.
+func (a *app) useBundle(cmd *cobra.Command, source bundleSource, flags *bundleFlags, use func(context.Context, *model, *openedBundle) error) error {
+	o, err := a.openBundle(source, flags)
+	if err != nil {
+		return err
+	}
+	defer o.close()
+	ref, _ := cmd.Flags().GetString("model")
+	m, err := a.connect(cmd.Context(), ref)
+	if err != nil {
+		return o.failures(nil).and(err)
+	}
+	defer m.api.Close()
+	return use(cmd.Context(), m, o)
+}
+
+func (a *app) deployBundle(ctx context.Context, m *model, o *openedBundle, request params.DeployBundleArgs) error {
+	request.Bundle = o.Bundle
+	send := func(dryRun bool) (params.BundleDeployed, error) {
+		progress := a.newProgress()
+		defer progress.Close()
+		progress.Set("Checking the bundle and its charms")
+		request.DryRun = dryRun
+		result, err := rpc.Call(ctx, m.api, params.DeployBundle, request)
+		if err != nil {
+			return result, err
+		}
+		return result, o.failures(result.Faults).err()
+	}
+	// Nothing is uploaded until the whole bundle is known to be sound.
+	dryRun, asksFirst := request.DryRun, len(o.charms)+len(o.resources)+len(o.faults) > 0
+	result, err := send(dryRun || asksFirst)
+	if err == nil && asksFirst && !dryRun {
+		if request.Uploaded, err = a.uploadForBundle(ctx, m, o, result.Uploads); err == nil {
+			result, err = send(false)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for _, warning := range result.Warnings {
+		a.warnf("%v", bundleFault(warning))
+	}
+	for _, change := range result.Changes {
+		if dryRun {
+			fmt.Fprintln(a.stdout, display.Line(change))
+		} else {
+			a.infof("%s", change)
+		}
+	}
+	switch n := len(result.Changes); {
+	case n == 0:
+		a.infof("No changes to apply.")
+	case dryRun:
+		a.infof("This was a dry run of %s.", count(n, "change"))
+	default:
+		a.infof("Made %s. `reeve wait` waits for the model to settle.", count(n, "change"))
+	}
+	return nil
+}
+
+func (a *app) uploadForBundle(ctx context.Context, m *model, o *openedBundle, uploads []params.BundleUpload) (_ []params.BundleUpload, err error) {
+	for i := 0; err == nil && i < len(uploads); i++ {
+		u := &uploads[i]
+		if archive, ok := o.charms[u.Path]; ok && u.Resource == "" {
+			_, err = a.uploadCharm(ctx, m, archive)
+		} else if f, ok := o.resources[u.Path]; ok {
+			f.name, u.PendingID = u.Resource, uuid.NewString()
+			err = a.uploadResource(ctx, m, u.Application, u.PendingID, f)
+		}
+	}
+	return uploads, err
+}
+
+func (a *app) exportBundleCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "export-bundle",
+		Short:   "Write a model as a bundle",
+		Long:    "Write a model's applications, their machines and their relations as a bundle.",
+		Example: "  reeve export-bundle --filename site.yaml",
+		Args:    between(0, 0),
+	}
+	ref, out := modelFlag(cmd), &output{stdout: a.stdout}
+	var request params.ExportBundleArgs
+	cmd.Flags().StringVar(&out.path, "filename", "", "write the bundle to a `file`")
+	cmd.Flags().BoolVar(&request.IncludeCharmDefaults, "include-charm-defaults", false, "list the options that have their defaults too")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		exported, err := callModel(cmd.Context(), a, *ref, params.ExportBundle, request)
+		if err != nil {
+			return err
+		}
+		return out.stream(func(w io.Writer) error {
+			_, err := io.WriteString(w, exported.Result)
+			return err
+		})
+	}
+	return cmd
+}
+
+func (a *app) diffBundleCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "diff-bundle BUNDLE",
+		Short:   "Show how a model differs from a bundle",
+		Long:    "Show, as YAML, how a model differs from a bundle. With no difference, that is {}.",
+		Example: "  reeve diff-bundle ./site.yaml --overlay ./lab.yaml",
+		Args:    between(1, 1),
+	}
+	modelFlag(cmd)
+	flags := addBundleFlags(cmd)
+	annotations := cmd.Flags().Bool("annotations", false, "compare annotations too")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		source, isBundle, err := a.findBundle(cmd, args[0])
+		if err != nil {
+			return err
+		} else if !isBundle {
+			return usagef("%.100s is not a bundle; give a .yaml file, a folder with a %s, or a bundle's name in the store", args[0], bundleFileName)
+		}
+		return a.useBundle(cmd, source, flags, func(ctx context.Context, m *model, o *openedBundle) error {
+			result, err := rpc.Call(ctx, m.api, params.DiffBundle, params.DiffBundleArgs{Bundle: o.Bundle, Annotations: *annotations})
+			if err := cmp.Or(err, o.failures(result.Faults).err()); err != nil {
+				return err
+			}
+			_, err = io.WriteString(a.stdout, result.Diff)
+			return err
+		})
+	}
+	return cmd
+}

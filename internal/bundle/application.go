@@ -42,7 +42,7 @@ func (r *reader) application(entry field) {
 				app.Charm.Pos = f.Pos // So that a bad charm is not reported again as a missing one.
 			}
 		case "channel":
-			app.Channel = scalar(f, parseText)
+			app.Channel = scalar(f, parseChannel)
 		case "revision":
 			app.Revision = scalar(f, parseCount)
 		case "base", "series":

@@ -24,8 +24,8 @@ const (
 	maxUnits        = 10_000
 	maxRelations    = 10_000
 
-	// MaxIncluded bounds in bytes what includes add to a bundle.
-	MaxIncluded = 4 << 20
+	// maxIncluded bounds in bytes what includes add to a bundle.
+	maxIncluded = 4 << 20
 )
 
 // Bundle is one with its overlays applied.

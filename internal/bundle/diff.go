@@ -78,7 +78,7 @@ func (b *Bundle) diffApplication(app *Application, have Deployed, in Inputs) key
 	if source.Path == "" || in.Charms[app.Name].SHA256 != have.Charm.SHA256 {
 		k.compare("charm", cmp.Or(source.Name, source.URL, source.Path), cmp.Or(have.Charm.Name, have.Charm.URL))
 	}
-	if app.Channel.Given() && fullChannel(app.Channel.Value) != fullChannel(have.Charm.Channel) {
+	if !app.follows(have.Charm.Channel) {
 		k.compare("channel", app.Channel.Value, have.Charm.Channel)
 	}
 	if app.Revision.Given() {

@@ -13,6 +13,9 @@ const (
 	includeBase64 = "include-base64://"
 )
 
+// Opener returns the content of the file at a path, which the file called from includes.
+type Opener func(from, path string) ([]byte, error)
+
 // include is a value that stands for a file's content.
 type include At[string]
 
@@ -35,8 +38,8 @@ func (r *reader) value(f field) At[string] {
 
 // include fills in the files. It comes after the overlays, which may have replaced
 // a value whose file is not there.
-func (r *reader) include(open func(path string) ([]byte, error)) {
-	room := MaxIncluded
+func (r *reader) include(open Opener) {
+	room := maxIncluded
 	fill := func(values map[string]At[string]) {
 		for key, value := range sorted(values) {
 			if !r.includes[include(value)] {
@@ -46,7 +49,7 @@ func (r *reader) include(open func(path string) ([]byte, error)) {
 				continue
 			}
 			_, path, _ := strings.Cut(value.Value, "://")
-			data, err := open(value.resolve(path))
+			data, err := open(value.File, value.resolve(path))
 			text := string(data)
 			if strings.HasPrefix(value.Value, includeBase64) {
 				text = base64.StdEncoding.EncodeToString(data)
@@ -55,7 +58,7 @@ func (r *reader) include(open func(path string) ([]byte, error)) {
 			case err != nil:
 				r.faults.Add(value.Pos, "cannot include %.200s: %v", value.resolve(path), err)
 			case room < 0:
-				r.faults.Add(value.Pos, "includes add more than the limit of %d MiB to the bundle; give large files as resources", MaxIncluded>>20)
+				r.faults.Add(value.Pos, "includes add more than the limit of %d MiB to the bundle; give large files as resources", maxIncluded>>20)
 			case !utf8.ValidString(text):
 				r.faults.Add(value.Pos, "%.200s is not UTF-8 text; save it as that, or use %s", value.resolve(path), includeBase64)
 			default:

@@ -20,8 +20,8 @@ type File struct {
 }
 
 // Read returns the first document of files with all the others laid over it, or nil
-// if one of them is not YAML. It calls open for each file that is included.
-func Read(files []File, open func(path string) ([]byte, error)) (_ *Bundle, faults, warnings Faults) {
+// if one of them is not YAML.
+func Read(files []File, open Opener) (_ *Bundle, faults, warnings Faults) {
 	r := &reader{
 		Bundle:   &Bundle{Applications: map[string]*Application{}, Machines: map[string]*Machine{}},
 		includes: map[include]bool{},

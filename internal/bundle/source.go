@@ -8,6 +8,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/charmhub"
 	"github.com/reeve-project/reeve/internal/names"
 )
 
@@ -59,21 +60,16 @@ func (p Pos) parseSource(text string) (s Source, _ error) {
 // Only a revision or another channel asks for more, so that a release in the store
 // never changes what deploying a bundle again does.
 func (a *Application) Takes(c Charm) bool {
-	return c.Name != "" && c.Name == a.Charm.Value.Name &&
-		(!a.Revision.Given() || a.Revision.Value == c.Revision) &&
-		(!a.Channel.Given() || fullChannel(a.Channel.Value) == fullChannel(c.Channel))
+	return c.Name != "" && c.Name == a.Charm.Value.Name && (!a.Revision.Given() || a.Revision.Value == c.Revision) && a.follows(c.Channel)
 }
 
-// fullChannel spells out the track and the risk.
-func fullChannel(channel string) string {
-	first, _, several := strings.Cut(channel, "/")
-	switch {
-	case channel == "":
-		return "latest/stable"
-	case first == "stable" || first == "candidate" || first == "beta" || first == "edge":
-		return "latest/" + channel
-	case !several:
-		return channel + "/stable"
-	}
-	return channel
+// follows reports whether the application's channel, if it names one, can mean another.
+func (a *Application) follows(channel string) bool {
+	asked, _ := charmhub.ParseChannel(a.Channel.Value) // Checked when it was read.
+	return !a.Channel.Given() || asked.Matches(channel)
+}
+
+func parseChannel(text string) (string, error) {
+	_, err := charmhub.ParseChannel(text)
+	return text, err
 }
