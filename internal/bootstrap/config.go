@@ -72,7 +72,7 @@ func ParseConfig(place Place, config, modelDefaults map[string]string) (c Config
 		delete(defaults, own.key)
 	}
 	// What the controller needed to know of the cloud, its other models will too.
-	for _, key := range []string{"network", "external-network", "base-images", "use-default-secgroup"} {
+	for _, key := range []string{"network", "external-network", "base-images", "image-metadata-url", "use-default-secgroup"} {
 		if text, ok := model[key]; ok {
 			defaults[key] = text
 		}

@@ -13,18 +13,23 @@ import (
 
 // onHostLXD bootstraps into a container on this host. The client uses LXD's
 // socket, and the controller a certificate that lasts as long as it does.
-func (j *job) onHostLXD(ctx context.Context) (err error) {
-	// The record keeps the socket, so that no later change of LXD_DIR hides the instances.
-	if j.record.Host, err = lxd.FindSocket(); err != nil {
+func (j *job) onHostLXD(ctx context.Context) error {
+	socket, err := lxd.FindSocket()
+	if err != nil {
 		return err
 	}
-	host := lxd.NewHost(j.record.Host)
-	j.cloud = host
 	p, err := j.openPayload(ctx)
 	if err != nil {
 		return err
 	}
 	defer p.close()
+	return j.inLXD(ctx, socket, p)
+}
+
+func (j *job) inLXD(ctx context.Context, socket string, p *payload) error {
+	host := lxd.NewHost(socket)
+	// The record keeps the socket, so that no later change of LXD_DIR hides the instances.
+	j.cloud, j.record.Host = host, socket
 	return j.attempt(ctx, func(ctx context.Context) (err error) {
 		j.progress.Step("Preparing LXD")
 		if j.daemon.Cloud.Endpoint, err = host.Prepare(ctx, j.progress); err != nil {

@@ -87,7 +87,7 @@ const pemRule = "-----"
 // It returns any other text as it is.
 func rewrap(text string) string {
 	var blocks []byte
-	parts := strings.Split(text, pemRule)
+	parts := strings.Split(strings.ReplaceAll(text, `\n`, "\n"), pemRule)
 	for i := 1; i+1 < len(parts); i += 4 {
 		kind, begins := strings.CutPrefix(strings.Join(strings.Fields(parts[i]), " "), "BEGIN ")
 		der, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(parts[i+1]), ""))
