@@ -11,6 +11,7 @@ import (
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
+	"github.com/reeve-project/reeve/internal/bootstrap"
 	"github.com/reeve-project/reeve/internal/clientstore"
 	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/fault"
@@ -60,7 +61,7 @@ For OpenStack, autoload-credentials needs no such file.`,
 			return err
 		}
 		given := all[def.Name]
-		if err := checkCredentials(def, given); err != nil {
+		if err := completeCredentials(ctx, def, given); err != nil {
 			return errors.Annotatef(err, "cannot use %s", *file)
 		}
 		return a.addCredentials(ctx, s, def, given)
@@ -117,14 +118,20 @@ func (a *app) readCredentials(path, cloudName, name string) (map[string]cloud.Cr
 	return map[string]cloud.Credentials{cloudName: given}, nil
 }
 
-func checkCredentials(def cloud.Cloud, given cloud.Credentials) error {
+// completeCredentials makes them, in place, what is to be kept, and checks them.
+func completeCredentials(ctx context.Context, def cloud.Cloud, given cloud.Credentials) error {
 	for _, credential := range given.All() {
 		if err := cloud.CheckCredentialName(credential.Name); err != nil {
 			return err
 		}
-		if err := credential.Check(def.Type); err != nil && !isPublicCloud(def) {
+		if isPublicCloud(def) {
+			continue
+		}
+		credential, err := bootstrap.CompleteCredential(ctx, def, credential)
+		if err := cmp.Or(err, credential.Check(def.Type)); err != nil {
 			return err
 		}
+		given.Put(credential)
 	}
 	return nil
 }

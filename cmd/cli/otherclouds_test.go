@@ -11,7 +11,8 @@ func TestAControllerIsGivenAnotherCloudsDefinition(t *testing.T) {
 	reply(s, params.AddCloud, params.None{})
 	reply(s, params.RemoveClouds, params.ErrorResults{Results: []params.ErrorResult{{}}})
 	ends(t, labCloud("http://lab.invalid", "main"), "add-cloud lab -f - -c demo", 0, "only keeps the definition")
-	same(t, `{"name":"lab","cloud":{"type":"maas","auth-types":["oauth1"],"endpoint":"http://lab.invalid","regions":[{"name":"main","endpoint":"http://lab.invalid"}]}}`,
+	same(t, `{"name":"lab","cloud":{"type":"maas","auth-types":["oauth1"],"endpoint":"http://lab.invalid","regions":[{"name":"main","endpoint":"http://lab.invalid"},`+
+		`{"name":"other","endpoint":"http://lab.invalid"}]}}`,
 		s.sent(params.AddCloud.Name))
 	fails(t, "show-cloud lab --client", 1, "not found")
 	succeeds(t, "remove-cloud lab -c demo")

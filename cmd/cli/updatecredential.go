@@ -51,7 +51,7 @@ With no file, the controller is given the client's credential.`,
 			given := all[cloudName]
 			def, err := s.cloud(cloudName, *region)
 			if err == nil {
-				err = errors.Annotatef(checkCredentials(def, given), "cannot use %s", *file)
+				err = errors.Annotatef(completeCredentials(ctx, def, given), "cannot use %s", *file)
 			}
 			if err != nil {
 				failed = append(failed, err)
