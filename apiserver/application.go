@@ -39,10 +39,11 @@ type checked[T any] struct {
 
 func (c *call) deployment(a params.DeployApplication, spaces *spaceChecker) (state.Deployment, error) {
 	d := state.Deployment{
-		Name: a.Application, CharmURL: a.CharmURL, ForceBase: a.Force, NumUnits: a.NumUnits, Constraints: a.Constraints, Bindings: a.EndpointBindings,
-		Storage: storageDirectives(a.Storage), Resources: a.Resources,
+		Name: a.Application, ForceBase: a.Force, NumUnits: a.NumUnits, Constraints: a.Constraints, Bindings: a.EndpointBindings,
+		Storage: storageDirectives(a.Storage), Resources: givenIDs(a.Resources),
 	}
-	var errBase, errConfig, errPlacement error
+	var errCharm, errBase, errConfig, errPlacement error
+	d.CharmURL, d.Channel, errCharm = c.addedCharm(a.Application, a.CharmURL, a.Channel, a.CharmOrigin, a.Force)
 	if a.CharmOrigin != nil {
 		d.Base, errBase = parseBase(a.CharmOrigin.Base)
 	}
@@ -53,7 +54,7 @@ func (c *call) deployment(a params.DeployApplication, spaces *spaceChecker) (sta
 	return d, cmp.Or(
 		refuse("storage that outlives its unit", len(a.AttachStorage) > 0),
 		refuse("devices", len(a.Devices) > 0),
-		errBase, errConfig, errPlacement,
+		errCharm, errBase, errConfig, errPlacement,
 		c.checkConstraints(a.Constraints, spaces),
 		spaces.check(slices.Sorted(maps.Values(a.EndpointBindings))...),
 	)

@@ -5,30 +5,66 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/charmhub"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/state"
 )
 
-// addPendingResources stores nothing: an id counts from when a file is uploaded under it.
+// addPendingResources stores only what comes from a store. An upload's id counts from
+// when a file is sent under it.
 func (c *call) addPendingResources(args params.PendingResourcesArgs) (params.PendingResources, error) {
-	result := params.PendingResources{IDs: []string{}}
-	_, errTag := names.Application.Parse(args.Tag)
-	charm, err := c.model.Snapshot().Charm(args.CharmURL)
-	if err := cmp.Or(errTag, err); err != nil {
+	result := params.PendingResources{IDs: make([]string, len(args.Resources))}
+	application, err := names.Application.Parse(args.Tag)
+	charm, errCharm := c.model.Snapshot().Charm(charmhub.Canonical(args.CharmURL))
+	inStore, wantsStore := strings.HasPrefix(args.CharmURL, charmhub.Scheme), false
+	for i, r := range args.Resources {
+		switch {
+		case r.Origin == params.StoreOrigin && inStore:
+			wantsStore = true
+			continue
+		case r.Origin != params.UploadOrigin:
+			err = cmp.Or(err, fault.New(errors.NotSupported, "resource %.100q must be uploaded, since its charm is not a store's", r.Name))
+		case errCharm == nil || !inStore: // A store's charm may come with its deployment, which checks.
+			err = cmp.Or(err, errCharm, charm.Meta.CheckResource(r.Name))
+		}
+		result.IDs[i] = newUploadID()
+	}
+	if err != nil || !wantsStore {
 		return result, err
 	}
-	for _, r := range args.Resources {
-		if err := cmp.Or(charm.Meta.CheckResource(r.Name), refuse("a store's resources", r.Origin != params.UploadOrigin)); err != nil {
-			return result, err
+	return c.addStoreResources(application, args, result)
+}
+
+// addStoreResources fills in the ids that pending lacks.
+func (c *call) addStoreResources(application string, args params.PendingResourcesArgs, pending params.PendingResources) (params.PendingResources, error) {
+	ref, places := refOf(args.CharmURL, args.Origin), map[string]int{}
+	ref.Resources = map[string]int{}
+	for i, r := range args.Resources {
+		if r.Origin != params.StoreOrigin {
+			continue
 		}
-		result.IDs = append(result.IDs, newUploadID())
+		if places[r.Name] = i; r.Revision >= 0 {
+			ref.Resources[r.Name] = r.Revision
+		}
 	}
-	return result, nil
+	sc, err := c.resolveCharm(ref, application, nil)
+	if err != nil {
+		return pending, err
+	}
+	sc.files = slices.DeleteFunc(sc.files, func(f storeFile) bool { _, asked := places[f.Name]; return !asked })
+	return changeWithStore(c, []*storeCharm{sc}, func(tx state.ModelTx) (params.PendingResources, error) {
+		ids, err := sc.addTo(tx)
+		for name, id := range ids {
+			pending.IDs[places[name]] = id
+		}
+		return pending, err
+	})
 }
 
 func (c *call) listResources(args params.Entities) (params.Results[params.ApplicationResources], error) {
@@ -55,12 +91,11 @@ func resourcesOf(model state.Model, app state.Application) []params.Resource {
 		d := declared[name]
 		f, _ := model.FileOf(app, name)
 		sum, _ := hex.DecodeString(f.SHA384)
-		resources = append(resources, params.Resource{
-			CharmResource: params.CharmResource{
-				Name: name, Type: d.Type, Path: d.Filename, Description: d.Description, Origin: params.UploadOrigin, Fingerprint: sum, Size: f.Size,
-			},
-			ID: app.Name + "/" + name, Application: app.Name, Username: f.User, Timestamp: f.Since,
-		})
+		r := params.CharmResource{Name: name, Type: d.Type, Path: d.Filename, Description: d.Description, Origin: params.UploadOrigin, Fingerprint: sum, Size: f.Size}
+		if f.Revision != nil {
+			r.Origin, r.Revision = params.StoreOrigin, *f.Revision
+		}
+		resources = append(resources, params.Resource{CharmResource: r, ID: app.Name + "/" + name, Application: app.Name, Username: f.User, Timestamp: f.Since})
 	}
 	return resources
 }

@@ -2,7 +2,12 @@ package apiserver
 
 import (
 	"cmp"
+	"maps"
 
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/charmhub"
+	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/state"
 )
@@ -10,10 +15,14 @@ import (
 func (c *call) getCharmOrigin(args params.GetApplicationArgs) (params.CharmOriginResult, error) {
 	model := c.model.Snapshot()
 	app, err := model.Application(args.Application)
-	result := params.CharmOriginResult{URL: app.CharmURL}
-	result.Origin.CharmOrigin = params.CharmOrigin{Source: "local", Base: params.Base(app.Base)}
-	result.Origin.Type, result.Origin.Revision = "charm", model.CharmOf(app).Revision
-	return result, err
+	ch := model.CharmOf(app)
+	origin := params.CharmOrigin{Source: params.LocalSource, Type: charmhub.TypeCharm, Revision: &ch.Revision, Base: params.Base(app.Base)}
+	if ch.FromStore() {
+		// Only the URL has the revision: python-libjuju sends this origin back to ask for
+		// the channel's latest, and would be given the same revision for ever.
+		origin = storeOrigin(charmhub.TypeCharm, ch.StoreID, ch.SHA256, app.Channel, app.Base)
+	}
+	return params.CharmOriginResult{URL: app.CharmURL, Origin: origin}, err
 }
 
 func (c *call) setCharm(args params.SetCharmArgs) (params.None, error) {
@@ -26,11 +35,63 @@ func (c *call) refresh(args params.RefreshArgs) (params.Refreshed, error) {
 	if err != nil {
 		return params.Refreshed{}, err
 	}
-	return change(c, func(tx state.ModelTx) (params.Refreshed, error) {
-		dropped, err := tx.Refresh(r)
-		app, _ := tx.Application(r.Application)
-		return params.Refreshed{CharmURL: app.CharmURL, Dropped: dropped}, err
+	if args.Store != nil {
+		return c.refreshFromStore(r, *args.Store, args.Force)
+	}
+	if r.CharmURL, r.Channel, err = c.addedCharm(r.Application, args.CharmURL, args.Channel, args.CharmOrigin, args.Force); err != nil {
+		return params.Refreshed{}, err
+	}
+	return change(c, func(tx state.ModelTx) (params.Refreshed, error) { return applyRefresh(tx, r) })
+}
+
+func (c *call) refreshFromStore(r state.Refresh, ref params.StoreRef, force bool) (params.Refreshed, error) {
+	model := c.model.Snapshot()
+	app, err := model.Application(r.Application)
+	if err != nil {
+		return params.Refreshed{}, err
+	}
+	current := model.CharmOf(app)
+	if ref.Name = cmp.Or(ref.Name, current.StoreName); ref.Name == "" {
+		return params.Refreshed{}, fault.New(errors.NotValid, "%s runs a local charm; give the new one with --path, or one in the store with --switch", app.Name)
+	}
+	if named, _ := charmhub.ParseRef(ref.Name); named.Name == current.StoreName {
+		ref.Channel = keepTrack(ref.Channel, app.Channel)
+	}
+	ref.Base = params.Base(cmp.Or(r.Base, app.Base))
+	sc, err := c.resolveCharm(ref, app.Name, r.Resources)
+	if err == nil {
+		err = c.admitStoreCharm(force || sc.URL == app.CharmURL)
+	}
+	if err != nil {
+		return params.Refreshed{}, err
+	}
+	r.CharmURL, r.Channel = sc.URL, sc.Channel
+	return changeWithStore(c, []*storeCharm{sc}, func(tx state.ModelTx) (_ params.Refreshed, err error) {
+		if r.Resources, err = sc.addTo(tx); err != nil {
+			return params.Refreshed{}, err
+		}
+		return applyRefresh(tx, r)
 	})
+}
+
+// keepTrack fills in what a refresh leaves out of its channel. A risk alone must not
+// move an application to another track, which is often another major version.
+func keepTrack(asked, current string) string {
+	channel, err := charmhub.ParseChannel(cmp.Or(asked, current))
+	if err != nil {
+		return asked
+	}
+	had, _ := charmhub.ParseChannel(current)
+	channel.Track = cmp.Or(channel.Track, had.Track)
+	return channel.String()
+}
+
+func applyRefresh(tx state.ModelTx, r state.Refresh) (params.Refreshed, error) {
+	old, _ := tx.Application(r.Application)
+	dropped, err := tx.Refresh(r)
+	app, _ := tx.Application(r.Application)
+	same := app.CharmURL == old.CharmURL && maps.Equal(app.Resources, old.Resources)
+	return params.Refreshed{CharmURL: app.CharmURL, Dropped: dropped, Channel: app.Channel, UpToDate: same}, err
 }
 
 func refreshOf(a params.RefreshArgs) (r state.Refresh, err error) {
@@ -40,7 +101,7 @@ func refreshOf(a params.RefreshArgs) (r state.Refresh, err error) {
 	}
 	r = state.Refresh{
 		Application: a.Application, CharmURL: a.CharmURL, ForceBase: a.Force || a.ForceBase, ForceUnits: a.ForceUnits,
-		Resources: a.Resources, Storage: storageDirectives(storage), BatchSize: a.BatchSize,
+		Resources: givenIDs(a.Resources), Storage: storageDirectives(storage), BatchSize: a.BatchSize,
 	}
 	if r.Config, r.Unset, err = mergeOptions(a.Application, a.ConfigYAML, a.Config); err != nil {
 		return r, err

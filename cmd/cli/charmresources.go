@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,7 +23,7 @@ import (
 )
 
 func resourceFlag(cmd *cobra.Command) *[]string {
-	return cmd.Flags().StringArray("resource", nil, "a `file` for one of the charm's resources, as NAME=FILE; may repeat")
+	return cmd.Flags().StringArray("resource", nil, "one of the charm's `resources`, as NAME=FILE or NAME=REVISION in the store; may repeat")
 }
 
 // resourceFile is what NAME=FILE stands for.
@@ -37,29 +38,34 @@ type resourceFile struct {
 
 type resourceFiles []resourceFile
 
-// openResources reads NAME=FILE arguments. Even after an error, close the result.
-func openResources(texts []string) (files resourceFiles, _ error) {
+// openResources reads NAME=FILE and NAME=REVISION arguments. Even after an error, close the files.
+func openResources(texts []string) (files resourceFiles, revisions map[string]int, _ error) {
+	revisions = map[string]int{}
 	for _, text := range texts {
 		name, path, _ := strings.Cut(text, "=")
 		if !charm.IsResourceName(name) || path == "" {
-			return files, usagef("%.100q is not a resource; write NAME=FILE", text)
+			return files, nil, usagef("%.100q is not a resource; write NAME=FILE or NAME=REVISION", text)
 		}
-		if slices.ContainsFunc(files, func(f resourceFile) bool { return f.name == name }) {
-			return files, usagef("resource %q is given twice", name)
+		if _, pinned := revisions[name]; pinned || slices.ContainsFunc(files, func(f resourceFile) bool { return f.name == name }) {
+			return files, nil, usagef("resource %q is given twice", name)
+		}
+		if revision, err := strconv.ParseUint(path, 10, 31); err == nil {
+			revisions[name] = int(revision)
+			continue
 		}
 		f := resourceFile{name: name}
 		f.file, f.size, f.err = openResource(expandHome(path))
 		f.err = errors.Annotatef(f.err, "cannot read %s for resource %q", path, name)
 		files = append(files, f)
 	}
-	return files, nil
+	return files, revisions, nil
 }
 
 func openResource(path string) (*os.File, int64, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, os.ErrNotExist):
-		return nil, 0, errors.New("there is no such file; give a file's path, since a store's revisions are not supported")
+		return nil, 0, errors.New("there is no such file; give a file's path, or the number of a store's revision")
 	case err != nil:
 		return nil, 0, fault.Root(err)
 	case !info.Mode().IsRegular():
@@ -120,7 +126,7 @@ func (a *app) uploadResource(ctx context.Context, m *model, application, pending
 
 func (a *app) attachResourceCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "attach-resource APP NAME=FILE",
+		Use:     "attach-resource APP NAME=FILE|REVISION",
 		Short:   "Give an application a file for one of its charm's resources",
 		Long:    "Give an application a file for one of its charm's resources. Its units run upgrade-charm,\nunless it has those very bytes already.",
 		Example: "  reeve attach-resource db software=./db-16.tar.gz",
@@ -128,7 +134,7 @@ func (a *app) attachResourceCommand() *cobra.Command {
 	}
 	ref := modelFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		files, err := openResources(args[1:])
+		files, revisions, err := openResources(args[1:])
 		defer files.close()
 		if err := cmp.Or(checkNames(names.IsApplication, anApplication, args[0]), err); err != nil {
 			return err
@@ -138,6 +144,9 @@ func (a *app) attachResourceCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if len(revisions) > 0 {
+				return attachRevisions(ctx, m, args[0], origin, revisions)
+			}
 			// Only so that a refusal comes before a long upload.
 			if _, err := files.announce(ctx, m, args[0], origin.URL); err != nil {
 				return err
@@ -146,6 +155,23 @@ func (a *app) attachResourceCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+func attachRevisions(ctx context.Context, m *model, application string, current params.CharmOriginResult, revisions map[string]int) error {
+	args := params.PendingResourcesArgs{Tag: names.Application.Tag(application), CharmURL: current.URL, Origin: current.Origin}
+	for name, revision := range revisions {
+		args.Resources = append(args.Resources, params.CharmResource{Name: name, Origin: params.StoreOrigin, Revision: revision})
+	}
+	pending, err := rpc.Call(ctx, m.api, params.AddPendingResources, args)
+	if err != nil {
+		return err
+	}
+	ids := map[string]string{}
+	for i, id := range pending.IDs {
+		ids[args.Resources[i].Name] = id
+	}
+	_, err = rpc.Call(ctx, m.api, params.SetCharm, params.SetCharmArgs{Application: application, Resources: ids})
+	return err
 }
 
 // shownResource has the keys of Juju's output.
@@ -159,6 +185,7 @@ type shownResource struct {
 	Fingerprint string    `json:"fingerprint" yaml:"fingerprint"`
 	Size        int64     `json:"size" yaml:"size"`
 	Origin      string    `json:"origin" yaml:"origin"`
+	Revision    string    `json:"revision,omitempty" yaml:"revision,omitempty"`
 	Used        bool      `json:"used" yaml:"used"`
 	Timestamp   time.Time `json:"timestamp,omitzero" yaml:"timestamp,omitempty"`
 	Username    string    `json:"username,omitempty" yaml:"username,omitempty"`
@@ -184,8 +211,13 @@ func (a *app) resourcesCommand() *cobra.Command {
 				ID: r.ID, Application: r.Application, Name: r.Name, Type: r.Type, Path: r.Path, Description: r.Description, Origin: r.Origin,
 				Fingerprint: hex.EncodeToString(r.Fingerprint), Size: r.Size, Used: !r.Timestamp.IsZero(), Timestamp: r.Timestamp, Username: r.Username,
 			}
+			supplier := s.Username
+			if r.Origin == params.StoreOrigin {
+				s.Revision = strconv.Itoa(r.Revision)
+				supplier = "store, revision " + s.Revision
+			}
 			if shown = append(shown, s); s.Used {
-				table.Row(s.Name, s.Type, s.Path, s.Size, s.Fingerprint[:min(len(s.Fingerprint), 12)], s.Username, s.Timestamp.Local().Format(time.DateTime))
+				table.Row(s.Name, s.Type, s.Path, s.Size, s.Fingerprint[:min(len(s.Fingerprint), 12)], supplier, s.Timestamp.Local().Format(time.DateTime))
 			} else {
 				table.Row(s.Name, s.Type, s.Path, "-", "-", "-", "-")
 			}

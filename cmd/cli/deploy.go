@@ -3,10 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
-	"io"
+	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reeve-project/reeve/internal/charm"
+	"github.com/reeve-project/reeve/internal/charmhub"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/network"
@@ -25,21 +24,23 @@ import (
 func (a *app) deployCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "deploy CHARM [APP]",
-		Short: "Deploy a charm's folder or .charm file as a new application",
-		Long: `Deploy a charm's folder or .charm file as a new application, named after the charm unless
-APP is given. It returns once the controller has accepted it; ` + "`reeve wait`" + ` waits for the rest.`,
+		Short: "Deploy a charm, from the store or a path, as a new application",
+		Long: `Deploy a charm as a new application, named after the charm unless APP is given. CHARM is a name in the
+model's store, or the path of a charm's folder or .charm file, such as ./db.
+It returns once the controller has accepted it; ` + "`reeve wait`" + ` waits for the rest.`,
 		Example: "  reeve deploy ./db -n 3\n  reeve deploy ./web.charm blog --config title=Notes --to 0\n" +
-			"  reeve deploy ./db --constraints mem=8G --bind 'internal sql=public'",
+			"  reeve deploy ./db --constraints mem=8G --bind 'internal sql=public'\n  reeve deploy postgresql --channel 14/stable",
 		Args: between(1, 2),
 	}
 	ref, units := modelFlag(cmd), unitFlags(cmd)
 	baseText, constraintTexts := baseFlag(cmd), constraintsFlag(cmd)
 	bind := cmd.Flags().StringArray("bind", nil, "the `spaces` of its endpoints, as \"[SPACE] [ENDPOINT=SPACE...]\"; may repeat")
 	config := cmd.Flags().StringArray("config", nil, "a `setting`, as KEY=VALUE or a YAML file; may repeat")
-	force := cmd.Flags().Bool("force", false, "allow a base that the charm does not list")
+	force := cmd.Flags().Bool("force", false, "allow a base that the charm does not list, and a store's charm on the local cloud")
 	trust := cmd.Flags().Bool("trust", false, "let its hooks read the model's cloud credential")
 	storageTexts := cmd.Flags().StringArray("storage", nil, "a `store` of each unit, as NAME=[POOL,][COUNT,][SIZE]; may repeat")
 	resourceTexts := resourceFlag(cmd)
+	releaseFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		placement, err := a.placement(units)
 		if err != nil {
@@ -64,15 +65,24 @@ APP is given. It returns once the controller has accepted it; ` + "`reeve wait`"
 		if err := checkNames(names.IsApplication, anApplication, args[1:]...); err != nil {
 			return err
 		}
-		archive, err := openCharm(args[0], "deploy")
+		store, files, err := readCharmFlags(cmd, args[0], *resourceTexts)
+		defer files.close()
 		if err != nil {
 			return err
 		}
-		defer archive.Close()
+		var archive *charmArchive
+		name := store.Name
+		if name == "" {
+			if archive, err = openCharm(args[0], "deploy"); err != nil {
+				return err
+			}
+			defer archive.Close()
+			name = archive.meta.Name
+		}
 
 		d := params.DeployApplication{
-			Application: archive.meta.Name, NumUnits: units.number, Placement: placement, Force: *force,
-			CharmOrigin: &params.CharmOrigin{Source: "local", Base: base}, Constraints: wanted, EndpointBindings: bindings, Storage: storage,
+			Application: name, NumUnits: units.number, Placement: placement, Force: *force,
+			CharmOrigin: &params.CharmOrigin{Source: params.LocalSource, Base: base}, Constraints: wanted, EndpointBindings: bindings, Storage: storage,
 		}
 		if len(args) > 1 {
 			d.Application = args[1]
@@ -83,18 +93,18 @@ APP is given. It returns once the controller has accepted it; ` + "`reeve wait`"
 		if *trust {
 			d.Config = withTrust(d.Config, true)
 		}
-		if archive.meta.Subordinate && !cmd.Flags().Changed("num-units") {
-			d.NumUnits = 0
-		}
-		if err := checkDeployment(d, archive.meta); err != nil {
-			return err
-		}
 		if err := a.checkConstraints(*ref, wanted); err != nil {
 			return err
 		}
-		files, err := openResources(*resourceTexts)
-		defer files.close()
-		if err := cmp.Or(err, files.check(archive.meta)); err != nil {
+		if archive == nil {
+			store.Base = cmp.Or(base, store.Base)
+			request := params.StoreDeployArgs{DeployApplication: d, Store: store, UnitsGiven: cmd.Flags().Changed("num-units")}
+			return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error { return a.deployFromStore(ctx, m, request, files) })
+		}
+		if archive.meta.Subordinate && !cmd.Flags().Changed("num-units") {
+			d.NumUnits = 0
+		}
+		if err := cmp.Or(checkDeployment(d, archive.meta), files.check(archive.meta)); err != nil {
 			return err
 		}
 		return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error { return a.deploy(ctx, m, d, archive, files) })
@@ -115,12 +125,33 @@ func (a *app) deploy(ctx context.Context, m *model, d params.DeployApplication, 
 	if err := bulkError(rpc.Call(ctx, m.api, params.Deploy, params.DeployArgs{Applications: []params.DeployApplication{d}})); err != nil {
 		return err
 	}
-	if archive.meta.Subordinate {
-		a.infof("Deploying %q from %s. It gets a unit beside each unit that you integrate it with.", d.Application, d.CharmURL)
-		return nil
-	}
-	a.infof("Deploying %q from %s, with %s.", d.Application, d.CharmURL, count(d.NumUnits, "unit"))
+	a.sayDeploying(d, d.CharmURL, archive.meta.Subordinate)
 	return nil
+}
+
+func (a *app) deployFromStore(ctx context.Context, m *model, d params.StoreDeployArgs, files resourceFiles) (err error) {
+	if err := checkRoom(ctx, m, d.DeployApplication); err != nil {
+		return err
+	}
+	if d.Resources, err = a.uploadPending(ctx, m, d.Application, charmhub.Scheme+d.Store.Name, files); err != nil {
+		return err
+	}
+	progress := a.newProgress()
+	progress.Set("Fetching " + d.Store.Name + " from the store")
+	deployed, err := rpc.Call(ctx, m.api, params.DeployFromStore, d)
+	if progress.Close(); err != nil {
+		return hintAtPath(err, d.Store.Name)
+	}
+	a.sayDeploying(d.DeployApplication, fmt.Sprintf("%s in %s on %s", deployed.CharmURL, deployed.Channel, charm.Base(deployed.Base)), deployed.Subordinate)
+	return nil
+}
+
+func (a *app) sayDeploying(d params.DeployApplication, source string, subordinate bool) {
+	if subordinate {
+		a.infof("Deploying %q from %s. It gets a unit beside each unit that you integrate it with.", d.Application, source)
+	} else {
+		a.infof("Deploying %q from %s, with %s.", d.Application, source, count(d.NumUnits, "unit"))
+	}
 }
 
 func (a *app) uploadCharm(ctx context.Context, m *model, archive *charmArchive) (string, error) {
@@ -211,78 +242,4 @@ func checkRoom(ctx context.Context, m *model, d params.DeployApplication) error 
 		}
 	}
 	return nil
-}
-
-// charmArchive is an open archive that has been checked.
-type charmArchive struct {
-	*os.File
-	size int64
-	meta charm.Meta
-}
-
-// openCharm reads the charm that an argument names. verb says what it is for.
-func openCharm(path, verb string) (*charmArchive, error) {
-	if err := checkCharmPath(path); err != nil {
-		return nil, err
-	}
-	f, err := archiveOf(path)
-	if errors.Is(err, os.ErrNotExist) && !exists(path) {
-		return nil, errors.Errorf("there is no charm at %s; give the path of its folder or .charm file", path)
-	} else if err != nil {
-		return nil, errors.Annotatef(err, "cannot %s %s", verb, path)
-	}
-	archive := &charmArchive{File: f}
-	if archive.size, err = f.Seek(0, io.SeekEnd); err == nil {
-		archive.meta, err = charm.ReadArchive(f, archive.size)
-	}
-	if err != nil {
-		f.Close()
-		return nil, errors.Annotatef(err, "cannot %s %s", verb, path)
-	}
-	return archive, nil
-}
-
-// checkCharmPath refuses what Juju would take for a bundle or a store's charm.
-func checkCharmPath(path string) error {
-	ext := filepath.Ext(path)
-	isPath := strings.HasPrefix(path, ".") || filepath.IsAbs(path) || ext == ".charm" || strings.Contains(path, "/") && exists(path)
-	switch {
-	case ext == ".yaml" || ext == ".yml" || ext == ".bundle":
-		return unsupportedf("bundles are not supported; deploy the bundle's charms one by one")
-	case isPath:
-		return nil
-	case exists(path):
-		return unsupportedf("%q names a charm in a store, which is not supported; for the one here, write ./%s", path, path)
-	}
-	return unsupportedf("%.100q names a charm in a store, which is not supported; give the path of a charm's folder or .charm file", path)
-}
-
-// archiveOf opens an archive, or packs a folder into one.
-func archiveOf(path string) (*os.File, error) {
-	switch info, err := os.Stat(path); {
-	case err != nil:
-		return nil, err
-	case info.Mode().IsRegular():
-		return os.Open(path)
-	case !info.IsDir():
-		return nil, errors.New("it is neither a folder nor a plain file")
-	}
-	f, err := os.CreateTemp("", "reeve-*.charm")
-	if err != nil {
-		return nil, err
-	}
-	// Without a name it cannot be left behind, nor packed into itself.
-	if err = os.Remove(f.Name()); err == nil {
-		err = charm.Pack(path, f)
-	}
-	if err != nil {
-		f.Close()
-		return nil, err
-	}
-	return f, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

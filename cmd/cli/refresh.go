@@ -3,13 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
+	"github.com/reeve-project/reeve/internal/charmhub"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
@@ -21,7 +21,7 @@ func (a *app) refreshCommands() []*cobra.Command {
 
 // refreshFlags are those of refresh. The pointers are shared with other commands.
 type refreshFlags struct {
-	path                         string
+	path, switchTo               string
 	config, storage              []string
 	base                         *string
 	resources                    *[]string
@@ -35,20 +35,23 @@ func (a *app) refreshCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "refresh APP",
 		Short: "Give an application a new charm, at once or a batch of units at a time",
-		Long: `Give an application a new charm. It returns once the controller has accepted it; ` + "`reeve wait`" + ` waits for the rest.
+		Long: `Give an application a new charm: the one at --path, or else the latest in its channel of the store.
+It returns once the controller has accepted it; ` + "`reeve wait`" + ` waits for the rest.
 
 With --rolling, units take it a batch at a time, the leader last. If a batch fails, or ends in a worse
 status than it had, the refresh pauses. --resume goes on from there, and --rollback undoes the latest refresh.`,
-		Example: "  reeve refresh db --path ./db.charm\n  reeve refresh db --path ./db --rolling --batch 2\n  reeve refresh db --rollback",
+		Example: "  reeve refresh db --channel 14/edge\n  reeve refresh db --path ./db.charm\n  reeve refresh db --path ./db --rolling --batch 2\n  reeve refresh db --rollback",
 		Args:    between(1, 1),
 	}
 	ref, flags := modelFlag(cmd), cmd.Flags()
 	f := &refreshFlags{base: baseFlag(cmd), resources: resourceFlag(cmd)}
 	flags.StringVar(&f.path, "path", "", "the new `charm`: a folder or a .charm file")
+	flags.StringVar(&f.switchTo, "switch", "", "another `charm` to take this one's place: a name in the store, or a path")
+	releaseFlags(cmd)
 	flags.StringArrayVar(&f.config, "config", nil, "a `setting`, as KEY=VALUE or a YAML file; may repeat")
 	flags.StringArrayVar(&f.storage, "storage", nil, "a `store` of each unit, as NAME=[POOL,][COUNT,][SIZE]; may repeat")
 	flags.BoolVar(&f.trust, "trust", false, "let its hooks read the model's cloud credential")
-	flags.BoolVar(&f.force, "force", false, "allow a charm of another name, and do as --force-base")
+	flags.BoolVar(&f.force, "force", false, "allow a charm of another name or a store's on the local cloud, and do as --force-base")
 	flags.BoolVar(&f.forceBase, "force-base", false, "allow a base that the charm does not list")
 	flags.BoolVar(&f.forceUnits, "force-units", false, "swap the files of units that are in error too, without upgrade-charm")
 	flags.BoolVar(&f.rolling, "rolling", false, "refresh a batch of units at a time")
@@ -69,14 +72,18 @@ status than it had, the refresh pauses. --resume goes on from there, and --rollb
 		if err != nil {
 			return err
 		}
-		return a.sendRefresh(cmd.Context(), *ref, r, f)
+		return a.sendRefresh(cmd, *ref, r, f)
 	}
 	return cmd
 }
 
+// refreshChanges names the flags that give a refresh something to do without a store.
+func refreshChanges() []string {
+	return []string{"path", "resource", "config", "storage", "trust", "base"}
+}
+
 func (f *refreshFlags) check(given func(flag string) bool) error {
-	changes := []string{"path", "resource", "config", "storage", "trust", "base"}
-	others := append([]string{"rolling", "force", "force-base", "force-units"}, changes...)
+	others := append([]string{"rolling", "force", "force-base", "force-units", "switch", "channel", "revision"}, refreshChanges()...)
 	switch i := slices.IndexFunc(others, given); {
 	case f.resume && f.rollback:
 		return usagef("use either --resume or --rollback")
@@ -86,8 +93,10 @@ func (f *refreshFlags) check(given func(flag string) bool) error {
 		return usagef("--batch goes only with --rolling or --resume")
 	case f.batch < 1:
 		return usagef("--batch must be 1 or more")
-	case given("path") && f.path == "", !f.resume && !f.rollback && !slices.ContainsFunc(changes, given):
-		return usagef("give the new charm with --path; refreshing from a store is not supported")
+	case given("path") && given("switch"):
+		return usagef("use either --path or --switch")
+	case given("path") && f.path == "", given("switch") && f.switchTo == "":
+		return usagef("give the new charm after --path or --switch")
 	}
 	return nil
 }
@@ -113,7 +122,7 @@ func (a *app) readRefresh(application string, f *refreshFlags, setTrust bool) (p
 		config = withTrust(config, f.trust)
 	}
 	r := params.RefreshArgs{BatchSize: f.batch, SetCharmArgs: params.SetCharmArgs{
-		Application: application, CharmOrigin: &params.CharmOrigin{Source: "local", Base: base}, Config: config,
+		Application: application, CharmOrigin: &params.CharmOrigin{Source: params.LocalSource, Base: base}, Config: config,
 		Force: f.force, ForceBase: f.forceBase, ForceUnits: f.forceUnits, Storage: map[string]params.StorageConstraints{},
 	}}
 	for name, directive := range storage {
@@ -122,18 +131,23 @@ func (a *app) readRefresh(application string, f *refreshFlags, setTrust bool) (p
 	return r, cmp.Or(errBase, errStorage, errConfig)
 }
 
-func (a *app) sendRefresh(ctx context.Context, ref string, r params.RefreshArgs, f *refreshFlags) error {
-	files, err := openResources(*f.resources)
+// target returns the name or the path of the new charm, if one was given.
+func (f *refreshFlags) target() string {
+	if f.path != "" && isStoreName(f.path) {
+		return "./" + f.path // Here a bare word cannot mean a store's charm.
+	}
+	return cmp.Or(f.path, f.switchTo)
+}
+
+func (a *app) sendRefresh(cmd *cobra.Command, ref string, r params.RefreshArgs, f *refreshFlags) error {
+	store, files, err := readCharmFlags(cmd, f.target(), *f.resources)
 	defer files.close()
 	if err != nil {
 		return err
 	}
 	var archive *charmArchive
-	if path := f.path; path != "" {
-		if !filepath.IsAbs(path) && !strings.HasPrefix(path, ".") {
-			path = "./" + path // Here a bare word cannot mean a store's charm.
-		}
-		if archive, err = openCharm(path, "refresh to"); err != nil {
+	if f.target() != "" && store.Name == "" {
+		if archive, err = openCharm(f.target(), "refresh to"); err != nil {
 			return err
 		}
 		defer archive.Close()
@@ -141,33 +155,52 @@ func (a *app) sendRefresh(ctx context.Context, ref string, r params.RefreshArgs,
 			return err
 		}
 	}
-	return a.inModel(ctx, ref, func(ctx context.Context, m *model) (err error) {
-		if r.CharmURL, err = a.successor(ctx, m, r, archive); err != nil {
+	changesMore := slices.ContainsFunc(refreshChanges(), cmd.Flags().Changed)
+	return a.inModel(cmd.Context(), ref, func(ctx context.Context, m *model) (err error) {
+		if r.CharmURL, err = a.successor(ctx, m, r.Application, archive, f.force || f.switchTo != ""); err != nil {
 			return err
+		}
+		// With nothing else to do, it is for the store to have something new.
+		if archive == nil && (asksStore(store) || !changesMore || strings.HasPrefix(r.CharmURL, charmhub.Scheme)) {
+			r.Store, r.CharmURL = &store, charmhub.Scheme+store.Name
 		}
 		if r.Resources, err = a.uploadPending(ctx, m, r.Application, r.CharmURL, files); err != nil {
 			return err
 		}
+		progress := a.newProgress()
+		if r.Store != nil {
+			progress.Set("Asking the store")
+		}
 		result, err := rpc.Call(ctx, m.api, params.Refresh, r)
-		if err != nil {
-			return err
+		if progress.Close(); err == nil {
+			a.sayRefreshing(r, result, changesMore)
 		}
-		if len(result.Dropped) > 0 {
-			a.warnf("the new charm has no place for what was set in these options, so they were dropped: %s", strings.Join(result.Dropped, ", "))
-		}
-		if r.BatchSize > 0 {
-			a.infof("Refreshing %q to %s, %s at a time.", r.Application, result.CharmURL, count(r.BatchSize, "unit"))
-		} else {
-			a.infof("Refreshing %q to %s.", r.Application, result.CharmURL)
-		}
-		return nil
+		return err
 	})
+}
+
+func (a *app) sayRefreshing(r params.RefreshArgs, result params.Refreshed, changesMore bool) {
+	if len(result.Dropped) > 0 {
+		a.warnf("the new charm has no place for what was set in these options, so they were dropped: %s", strings.Join(result.Dropped, ", "))
+	}
+	target := result.CharmURL
+	if result.Channel != "" {
+		target += " in " + result.Channel
+	}
+	switch {
+	case result.UpToDate && !changesMore:
+		a.infof("%q is already up to date, with %s.", r.Application, target)
+	case r.BatchSize > 0:
+		a.infof("Refreshing %q to %s, %s at a time.", r.Application, target, count(r.BatchSize, "unit"))
+	default:
+		a.infof("Refreshing %q to %s.", r.Application, target)
+	}
 }
 
 // successor uploads an archive and returns its URL or, given none, that of the
 // application's charm.
-func (a *app) successor(ctx context.Context, m *model, r params.RefreshArgs, archive *charmArchive) (string, error) {
-	args := params.GetApplicationArgs{Application: r.Application}
+func (a *app) successor(ctx context.Context, m *model, application string, archive *charmArchive, anyName bool) (string, error) {
+	args := params.GetApplicationArgs{Application: application}
 	if archive == nil {
 		origin, err := rpc.Call(ctx, m.api, params.GetCharmOrigin, args)
 		return origin.URL, err
@@ -176,8 +209,8 @@ func (a *app) successor(ctx context.Context, m *model, r params.RefreshArgs, arc
 	if err != nil {
 		return "", err
 	}
-	if current.Charm != archive.meta.Name && !r.Force {
-		return "", refusef(errors.NotValid, "%s runs the charm %q, not %q; check the path, or use --force", r.Application, current.Charm, archive.meta.Name)
+	if current.Charm != archive.meta.Name && !anyName {
+		return "", refusef(errors.NotValid, "%s runs the charm %q, not %q; check the path, or use --force", application, current.Charm, archive.meta.Name)
 	}
 	return a.uploadCharm(ctx, m, archive)
 }

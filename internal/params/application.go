@@ -27,13 +27,15 @@ type DeployArgs struct {
 	Applications []DeployApplication `json:"applications"`
 }
 
-// DeployApplication is one application to deploy, from an uploaded charm.
+// DeployApplication is one application to deploy, from a charm that the model has.
 type DeployApplication struct {
 	// Application defaults to the charm's name.
 	Application string       `json:"application"`
 	CharmURL    string       `json:"charm-url"`
 	CharmOrigin *CharmOrigin `json:"charm-origin,omitempty"`
-	NumUnits    int          `json:"num-units"`
+	// Channel counts only if the origin has none.
+	Channel  string `json:"channel"`
+	NumUnits int    `json:"num-units"`
 	// ConfigYAML is {application: {key: value}}. Config overrides it.
 	ConfigYAML string            `json:"config-yaml"`
 	Config     map[string]string `json:"config,omitempty"`
@@ -50,12 +52,6 @@ type DeployApplication struct {
 	// The rest are read only to be refused.
 	Devices       map[string]any `json:"devices,omitempty"`
 	AttachStorage []string       `json:"attach-storage,omitempty"`
-}
-
-// CharmOrigin says where a charm came from, and for which base.
-type CharmOrigin struct {
-	Source string `json:"source"`
-	Base   Base   `json:"base,omitzero"`
 }
 
 // AddUnitsArgs asks for more units.

@@ -22,12 +22,13 @@ var (
 	ReadResource = Method[UnitResourceArgs, Chunk]{"Agent", 1, "ReadResource"}
 )
 
-// SetCharmArgs gives an application an uploaded charm.
+// SetCharmArgs gives an application a charm that the model has.
 type SetCharmArgs struct {
 	Application string       `json:"application"`
 	CharmURL    string       `json:"charm-url"`
 	CharmOrigin *CharmOrigin `json:"charm-origin,omitempty"`
-	// These two are as in a deployment.
+	// These three are as in a deployment.
+	Channel    string            `json:"channel"`
 	Config     map[string]string `json:"config-settings,omitempty"`
 	ConfigYAML string            `json:"config-settings-yaml,omitempty"`
 	// Force and ForceBase both allow a base that the charm does not list.
@@ -52,6 +53,8 @@ type StorageConstraints struct {
 type RefreshArgs struct {
 	SetCharmArgs
 	BatchSize int `json:"batch-size,omitempty"`
+	// Store takes the place of CharmURL. What it leaves out is as the application has it.
+	Store *StoreRef `json:"store,omitempty"`
 }
 
 // RolloutArgs names an application's rollout. In resuming, it may give a new batch size.
@@ -65,17 +68,15 @@ type Refreshed struct {
 	CharmURL string `json:"charm-url"`
 	// Dropped names the options whose values that charm has no place for.
 	Dropped []string `json:"dropped,omitempty"`
+	Channel string   `json:"channel,omitempty"`
+	// UpToDate means that the charm and its resources are as they were.
+	UpToDate bool `json:"up-to-date,omitempty"`
 }
 
-// CharmOriginResult says which charm an application has.
+// CharmOriginResult says which charm an application has, or where to download one.
 type CharmOriginResult struct {
-	URL    string `json:"url"`
-	Origin struct {
-		CharmOrigin
-		Type     string `json:"type"`
-		ID       string `json:"id"`
-		Revision int    `json:"revision"`
-	} `json:"charm-origin"`
+	URL    string      `json:"url"`
+	Origin CharmOrigin `json:"charm-origin"`
 }
 
 // CharmResource describes a resource. Fingerprint is the SHA-384 of its file.
@@ -90,17 +91,22 @@ type CharmResource struct {
 	Size        int64  `json:"size"`
 }
 
-// UploadOrigin is the only origin that a resource can have.
-const UploadOrigin = "upload"
+// The origins of a resource. From a store, a negative revision asks for the channel's.
+const (
+	UploadOrigin = "upload"
+	StoreOrigin  = "store"
+)
 
-// PendingResourcesArgs announces uploads for an application, which need not exist yet.
+// PendingResourcesArgs announces resources for an application, which need not exist yet.
 type PendingResourcesArgs struct {
 	Tag       string          `json:"tag"`
 	CharmURL  string          `json:"url"`
+	Origin    CharmOrigin     `json:"charm-origin"`
 	Resources []CharmResource `json:"resources"`
 }
 
-// PendingResources gives the id under which to upload each, in request order.
+// PendingResources gives the id under which to upload each, in request order. That of a
+// store's resource is empty if the application has it already, or the store has none.
 type PendingResources struct {
 	IDs []string `json:"pending-ids"`
 }
