@@ -155,6 +155,9 @@ func (a *app) sayDeploying(d params.DeployApplication, source string, subordinat
 }
 
 func (a *app) uploadCharm(ctx context.Context, m *model, archive *charmArchive) (string, error) {
+	for _, warning := range archive.meta.Warnings {
+		a.warnf("%s: %s", archive.meta.Name, warning)
+	}
 	progress := a.newProgress()
 	defer progress.Close()
 	progress.Set("Uploading " + archive.meta.Name)

@@ -40,6 +40,7 @@ var keys = [...]key{
 	{name: "max-status-history-age", kind: duration, def: "336h"},
 	{name: "max-status-history-size", kind: size, def: "5G"},
 	{name: "mode", def: "requires-prompts"},
+	{name: "num-container-provision-workers", kind: count, def: "4", agents: true},
 	{name: "num-provision-workers", kind: count, def: "16"},
 	{name: HarvestModeKey, kind: harvestMode, def: string(harvest.ModeDestroyed)},
 	{name: "provisioning-timeout", kind: duration, def: "30m"},
@@ -69,6 +70,7 @@ var keys = [...]key{
 
 	// What the cloud is asked for.
 	{name: "base-images", kind: imageMap},
+	{name: "container-image-metadata-url"},
 	{name: DefaultSpaceKey},
 	{name: "external-network"},
 	{name: "firewall-mode", kind: firewallMode, def: FirewallInstance},
@@ -87,7 +89,6 @@ var keys = [...]key{
 	{name: "disable-network-management", kind: boolean, def: "false", inert: true},
 	{name: "ignore-machine-addresses", kind: boolean, def: "false", inert: true},
 	{name: "image-stream", def: "released", inert: true},
-	{name: "num-container-provision-workers", kind: count, def: "4", inert: true},
 	{name: "proxy-ssh", kind: boolean, def: "false", inert: true},
 	{name: "secret-backend", def: "auto", inert: true},
 	{name: "ssl-hostname-verification", kind: boolean, def: "true", inert: true},
