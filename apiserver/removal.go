@@ -69,6 +69,10 @@ func (c *call) destroyMachines(args params.DestroyMachinesArgs) (params.Results[
 	return destroyEach(c, args.MachineTags, func(tx state.ModelTx, tag string, info *params.Destroyed) (bool, error) {
 		id, err := names.Machine.Parse(tag)
 		*info = params.Destroyed{MachineID: id, DestroyedUnits: unitTags(tx.UnitsOn(id))}
+		for _, container := range tx.ContainersOn(id) {
+			with := &params.Destroyed{MachineID: container.ID, DestroyedUnits: unitTags(tx.UnitsOn(container.ID))}
+			info.DestroyedContainers = append(info.DestroyedContainers, params.InfoResult[params.Destroyed]{Info: with})
+		}
 		return args.DryRun, cmp.Or(err, removeMachine(tx, id, force(args.Force, nil), args.Keep))
 	})
 }

@@ -101,9 +101,9 @@ func (c *call) listCloudResources(args params.CloudResourcesArgs) (result params
 					continue
 				}
 				adopted[r.InstanceID] = adopted[r.InstanceID] || r.Existing
-				if (uuid == "" || r.Model == uuid) && (r.InstanceID != "" || r.Open) && !listed[r.Key()] {
+				if (uuid == "" || r.Model == uuid) && !listed[r.Key()] {
 					listed[r.Key()] = true
-					result.Resources = append(result.Resources, cloudResource(r))
+					result.Resources = append(result.Resources, cloudResources(r)...)
 				}
 			}
 		})
@@ -118,9 +118,10 @@ func (c *call) listCloudResources(args params.CloudResourcesArgs) (result params
 	return result, nil
 }
 
-func cloudResource(r state.Resource) params.CloudResource {
+// cloudResources lists an entry's instance, and what is reserved for it.
+func cloudResources(r state.Resource) (all []params.CloudResource) {
 	shown := params.CloudResource{
-		ID: r.InstanceID, Kind: "instance", State: string(r.State), Model: r.ModelName, Machine: r.Machine,
+		ID: r.InstanceID, Kind: r.Kind(), State: string(r.State), Model: r.ModelName, Machine: r.Machine,
 		Doomed: r.State == harvest.Doomed, Note: strings.Trim(r.Reason+"; "+r.Trouble, "; "),
 	}
 	switch {
@@ -131,7 +132,17 @@ func cloudResource(r state.Resource) params.CloudResource {
 	case shown.Doomed:
 		shown.State = string(harvest.Unknown)
 	}
-	return shown
+	destroyed := r.IsContainer() && r.Missing && shown.Doomed
+	if (r.InstanceID != "" || r.Open) && !destroyed {
+		all = append(all, shown)
+	}
+	if r.Reserved() && r.Reservation != "" {
+		if shown.Kind, shown.ID = "address", r.Reservation; destroyed {
+			shown.State = string(harvest.Unknown)
+		}
+		all = append(all, shown)
+	}
+	return all
 }
 
 func (c *call) removeCloudResource(args params.RemoveCloudResourceArgs) (plan params.Plan, err error) {
@@ -236,7 +247,7 @@ func (c *call) getLedger(params.None) (params.Ledger, error) {
 		return result, err
 	}
 	add := func(r state.Resource) {
-		if r.Existing {
+		if r.Existing || r.IsContainer() {
 			return
 		}
 		result.Entries = append(result.Entries, params.LedgerEntry{

@@ -78,7 +78,7 @@ func (c *call) applicationsInfo(args params.Entities) (params.Results[params.Res
 		}
 		return params.ApplicationInfo{
 			Tag: names.Application.Tag(name), Charm: model.CharmOf(app).Meta.Name, Base: params.Base(app.Base), Constraints: app.Constraints,
-			Principal: !app.Subordinate, Life: string(app.Life), EndpointBindings: shownBindings(model, app),
+			Channel: app.Channel, Principal: !app.Subordinate, Life: string(app.Life), EndpointBindings: shownBindings(model, app),
 			Exposed: len(app.Exposed) > 0, ExposedEndpoints: exposedEndpoints(app),
 		}, nil
 	}), nil

@@ -48,7 +48,12 @@ func (c *call) findSSHTarget(args params.Target) (target params.SSHTarget, _ err
 	if err == nil && (machine.Address == "" || machine.Deploying) {
 		err = fault.New(errors.NotFound, "machine %s is not running yet; see what it waits for with `reeve why %[1]s`", name)
 	}
-	return params.SSHTarget{Addresses: machine.Addresses(), HostKeys: machine.HostKeys}, err
+	target = params.SSHTarget{Addresses: machine.Addresses(), HostKeys: machine.HostKeys}
+	if r, _ := model.ResourceOf(machine); r.IsContainer() && r.Reservation == "" {
+		host, _ := model.Machine(machine.Host())
+		target.Via = &params.SSHTarget{Addresses: host.Addresses(), HostKeys: host.HostKeys}
+	}
+	return target, err
 }
 
 func (c *call) listKeys(args params.ListKeysArgs) (result params.Results[params.Result[[]string]], _ error) {

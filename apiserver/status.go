@@ -117,7 +117,7 @@ func (v statusView) shows(unit state.Unit) bool {
 // application derives its status from all its units, and lists those that are shown.
 func (v statusView) application(app state.Application, units, shown []state.Unit) params.ApplicationStatus {
 	status := params.ApplicationStatus{
-		Charm: app.CharmURL, CharmVersion: v.model.CharmOf(app).Meta.Version, Base: params.Base(app.Base), Life: unlessAlive(app.Life),
+		Charm: app.CharmURL, CharmChannel: app.Channel, CharmVersion: v.model.CharmOf(app).Meta.Version, Base: params.Base(app.Base), Life: unlessAlive(app.Life),
 		Relations: map[string][]string{}, Units: map[string]params.UnitStatus{}, SubordinateTo: []string{},
 		EndpointBindings: shownBindings(v.model, app), Exposed: len(app.Exposed) > 0, ExposedEndpoints: exposedEndpoints(app),
 	}

@@ -24,5 +24,13 @@ func (r Refusing) Destroy(context.Context, string) error { return r.Err }
 // Mark implements Provider.
 func (r Refusing) Mark(context.Context, string, harvest.Marks) error { return r.Err }
 
+// Reserve implements Addresser, so that no container starts off its host's network.
+func (r Refusing) Reserve(context.Context, string, Tags, []string) (Reservation, error) {
+	return Reservation{}, r.Err
+}
+
+// Unreserve implements Addresser.
+func (r Refusing) Unreserve(context.Context, Tags) error { return r.Err }
+
 // SetFirewall implements Firewaller, so that no firewall passes for set.
 func (r Refusing) SetFirewall(context.Context, Firewall) error { return r.Err }

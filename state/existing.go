@@ -50,13 +50,13 @@ func (m Model) Enlisted(nonceHash string) string {
 
 // InCloud reports whether the machine has an instance of its cloud's.
 func (m Machine) InCloud() bool {
-	return m.InstanceID != "" && !strings.HasPrefix(m.InstanceID, ManualPrefix)
+	return m.InstanceID != "" && m.Host() == "" && !strings.HasPrefix(m.InstanceID, ManualPrefix)
 }
 
 // UserOf returns the entry of the machine that is using an instance.
 func (l Ledger) UserOf(id string) (Resource, bool) {
 	for r := range scan[Resource](l.s, string(Resources), "") {
-		if r.InstanceID == id && r.State == harvest.InUse && !r.Missing {
+		if r.InstanceID == id && r.State == harvest.InUse && !r.Missing && !r.IsContainer() {
 			return r, true
 		}
 	}

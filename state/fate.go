@@ -1,9 +1,6 @@
 package state
 
 import (
-	"github.com/juju/errors"
-
-	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/harvest"
 )
 
@@ -30,6 +27,7 @@ func (l Ledger) decide(r Resource, live harvest.Tags, unwanted bool) harvest.Ver
 	return harvest.Decide(harvest.Case{
 		Controller: l.Controller(), Model: r.Model, Token: r.Token, State: r.State, Mode: l.mode(r), Live: &live,
 		Unwanted: unwanted, KeepAsked: r.KeepAsked, Existing: r.Existing, Released: r.Released,
+		HostKept: l.leavesWithKeptHost(r), HoldsKept: l.holdsKept(r),
 	})
 }
 
@@ -61,7 +59,8 @@ func (l Ledger) discard(r Resource) Resource { return r.judged(l.decide(r, l.tag
 // WantedMarks returns those that an entry's instance should carry.
 func (l Ledger) WantedMarks(r Resource) harvest.Marks {
 	marks := harvest.Marks{Mode: l.mode(r), Kept: r.Marks.Kept || r.KeepAsked || r.State == harvest.Kept, Stray: r.State == harvest.Unknown}
-	if marks.Mode == "" {
+	// The mode is for kill-controller, which sees only hosts.
+	if marks.Kept = marks.Kept || l.holdsKept(r); marks.Mode == "" || r.IsContainer() {
 		marks.Mode = r.Marks.Mode
 	}
 	return marks
@@ -77,6 +76,10 @@ const (
 	ToEnd
 	ToDestroy
 	ToMark
+	// ToSeek is a start that was given up, and may have left a container on its host.
+	ToSeek
+	// ToFree is a container's addresses, once it has gone.
+	ToFree
 )
 
 // Chore returns what remains to be done about an entry.
@@ -84,6 +87,8 @@ func (l Ledger) Chore(r Resource) Chore {
 	switch {
 	case r.Open:
 		return ToEnd
+	case r.IsContainer():
+		return l.containerChore(r)
 	case r.Existing && (r.State != harvest.Kept || r.Marks.Kept):
 		return NoChore // Its one chore is to see its agent off.
 	case r.InstanceID == "":
@@ -114,7 +119,7 @@ func (l Ledger) Unmarked() []Resource {
 	for r := range scan[Resource](l.s, string(Resources), "") {
 		want := l.WantedMarks(r)
 		lacking := r.Marking || r.Marks.Mode != want.Mode || r.Marks.Kept != want.Kept
-		if lacking && r.State != harvest.Doomed && l.Chore(r) != NoChore {
+		if lacking && r.State != harvest.Doomed && !r.IsContainer() && l.Chore(r) != NoChore {
 			unmarked = append(unmarked, r)
 		}
 	}
@@ -124,23 +129,35 @@ func (l Ledger) Unmarked() []Resource {
 // update stores an entry if it has changed. The dead machine that was waiting
 // for it goes once nothing is left to do.
 func (tx LedgerTx) update(r Resource) {
+	old, had := tx.Resource(r)
+	if r.IsContainer() {
+		if r = tx.followHost(r); tx.spent(r) {
+			tx.forget(r)
+			return
+		}
+		if tx.Chore(r) == ToFree && (!old.Missing || old.State != r.State) && r.Reservation != "" {
+			r.Trouble = "" // That was with its host.
+		}
+	}
 	if tx.Chore(r) == NoChore {
 		r.Trouble = ""
 		tx.dropMachine(r)
 	}
-	if old, ok := tx.Resource(r); !ok || old != r {
+	if !had || old != r {
 		tx.t.put(r)
+		tx.spread(r)
 	}
 }
 
 func (tx LedgerTx) forget(r Resource) {
 	tx.t.remove(r.key())
 	tx.dropMachine(r)
+	tx.spread(r)
 }
 
 func (tx LedgerTx) dropMachine(r Resource) {
 	if m, ok := get[Machine](tx.s, Machine{ID: r.Machine}.key()); ok && m.Life == Dead && m.Token == r.Token && !r.Found {
-		tx.t.remove(m.key())
+		editModel(tx.t).removeAnnotated(m)
 	}
 }
 
@@ -180,7 +197,7 @@ func (tx LedgerTx) Gone(r Resource) {
 	r, ok := tx.Resource(r)
 	switch {
 	case !ok:
-	case r.State == harvest.Doomed || r.State == harvest.Unknown:
+	case (r.State == harvest.Doomed || r.State == harvest.Unknown) && !r.IsContainer():
 		tx.forget(r)
 	default:
 		// Were the cloud mistaken, a forgotten instance would come back as unknown.
@@ -195,28 +212,4 @@ func (tx LedgerTx) Failed(r Resource, cause string) {
 		r.Trouble = clip(cause, maxMessageSize)
 		tx.update(r)
 	}
-}
-
-// Release dooms the kept or unknown instance that the operator has named, and
-// returns its entry. The error is errors.NotFound if the ledger has none.
-func (tx LedgerTx) Release(id string) (Resource, error) {
-	var chosen Resource
-	for r := range scan[Resource](tx.s, string(Resources), "") {
-		// Of the entries that have had the id, the one that has it now.
-		if r.InstanceID == id && !r.Existing && (chosen.InstanceID == "" || chosen.Missing && (!r.Missing || chosen.State == harvest.InUse)) {
-			chosen = r
-		}
-	}
-	switch {
-	case chosen.InstanceID == "":
-		return chosen, errors.NotFound
-	case chosen.IsController:
-		return chosen, fault.New(errors.NotValid, "cannot remove %s: it runs a controller; use `reeve destroy-controller`", id)
-	case chosen.State == harvest.InUse:
-		return chosen, fault.New(errors.NotValid, "cannot remove %s: it is in use; run `reeve remove-machine %s -m %s`", id, chosen.Machine, chosen.ModelName)
-	}
-	chosen.Released, chosen.Trouble = true, ""
-	chosen = tx.discard(chosen)
-	tx.update(chosen)
-	return chosen, nil
 }

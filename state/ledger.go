@@ -24,6 +24,13 @@ type Resource struct {
 	IsController bool `json:"is-controller,omitempty"`
 	// Existing is as in harvest.Case. The cloud is never called about such an entry.
 	Existing bool `json:"existing,omitempty"`
+	// HostToken, for a container, names the entry of its host.
+	HostToken string `json:"host-token,omitempty"`
+	// Reserving means that the cloud may have been asked for the container's
+	// addresses, Reservation is the id that it gave, and Freed that it has them back.
+	Reserving   bool   `json:"reserving,omitempty"`
+	Reservation string `json:"reservation,omitempty"`
+	Freed       bool   `json:"freed,omitempty"`
 
 	State  harvest.State `json:"state"`
 	Reason string        `json:"reason,omitempty"`

@@ -83,6 +83,8 @@ func (m Machine) key() string { return string(Machines) + m.ID }
 
 func (m Machine) indexes() []string {
 	switch {
+	case m.Life == Dying && m.Enrolled() && !m.ForceAt.IsZero():
+		return []string{string(ForcedMachines) + m.ID}
 	case m.unstarted():
 		return []string{fmt.Sprintf("%s%10s", UnstartedMachines, m.ID)}
 	case m.deploying():

@@ -62,6 +62,12 @@ func (tx ModelTx) Foresee(remove func(ModelTx) error) ([]Step, error) {
 			}
 		}
 	}
+	// A host that stays has waited for its containers to be seen to.
+	for _, machine := range tx.Machines() {
+		if r, ok := tx.ResourceOf(machine); ok && machine.Life == Dying && tx.vacated(machine) {
+			tx.t.put(tx.discardInstance(machine, r))
+		}
+	}
 	f := forecast{before: before, ordered: ordered, after: tx.Model}
 	return slices.Concat(f.records(), f.instances()), nil
 }
@@ -127,7 +133,9 @@ func (f forecast) records() []Step {
 	}
 	for _, machine := range f.before.Machines() {
 		reason := named
-		if f.before.s.has(unitsOn(machine.ID)) && !machineNamed(machine.ID) {
+		if host, _ := f.ordered.Machine(machine.Host()); machine.Host() != "" && host.Life != Alive {
+			reason = "its host is removed"
+		} else if f.before.s.has(unitsOn(machine.ID)) && !machineNamed(machine.ID) {
 			reason = "no unit is left on it"
 		}
 		if now, _ := f.after.Machine(machine.ID); now.Life != Alive {
@@ -159,6 +167,14 @@ func (l Ledger) Leftovers() []Step {
 	return steps(resources)
 }
 
+// Kind says, for people, what the entry stands for.
+func (r Resource) Kind() string {
+	if r.IsContainer() {
+		return "container"
+	}
+	return "instance"
+}
+
 // Fate returns what is to become of an entry's instance.
 func (r Resource) Fate() Step {
 	fate, reason := harvest.Leave, r.Reason
@@ -170,7 +186,7 @@ func (r Resource) Fate() Step {
 	case r.State == harvest.Kept:
 		fate = harvest.Keep
 	}
-	return Step{Kind: "instance", ID: r.InstanceID, Model: r.ModelName, Machine: r.Machine, Fate: string(fate), Reason: reason}
+	return Step{Kind: r.Kind(), ID: r.InstanceID, Model: r.ModelName, Machine: r.Machine, Fate: string(fate), Reason: reason}
 }
 
 func steps(resources []Resource) []Step {
@@ -178,6 +194,13 @@ func steps(resources []Resource) []Step {
 	for _, r := range resources {
 		if (r.InstanceID != "" || r.Open) && (!r.Existing || !r.Marks.Kept) {
 			all = append(all, r.Fate())
+		}
+		if r.Reserved() && r.Reservation != "" {
+			step := Step{Kind: "address", ID: r.Reservation, Model: r.ModelName, Machine: r.Machine, Fate: string(harvest.Keep), Reason: "it stays with its container"}
+			if r.State == harvest.Doomed {
+				step.Fate, step.Reason = string(harvest.Destroy), "it goes with its container"
+			}
+			all = append(all, step)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Step) int { return names.Compare(a.Machine, b.Machine) })

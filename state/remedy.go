@@ -82,17 +82,28 @@ func (m Model) cloudRemedy(force string) string {
 // uses. force is the command that stops waiting for it, if anything waits.
 func (m Model) choreBusy(entity, instance string, r Resource, force string) Busy {
 	verb, doing := "mark "+instance, "marking "+instance
+	chore := m.Ledger().Chore(r)
 	switch {
 	case r.Open:
 		doing = "ending the start of " + instance
 	case r.Existing:
 		return Busy{Entity: entity, Reason: "uninstalling its agent"}
+	case chore == ToFree:
+		verb, doing = "free its address", "freeing its address"
+	case chore == ToSeek:
+		verb, doing = "look for what its start has left", "looking for what its start has left"
 	case r.State == harvest.Doomed:
 		verb, doing = "destroy "+instance, "destroying "+instance
 	case r.State == harvest.Kept:
 		verb, doing = verb+" as kept", doing+" as kept"
 	}
 	switch survey := m.Ledger().Survey(); {
+	case r.IsContainer() && chore != ToFree && r.Trouble != "":
+		remedy := "Reeve keeps trying"
+		if force != "" {
+			remedy += "; to go on without machine " + r.Host() + ", run " + force
+		}
+		return Busy{Entity: entity, Reason: "cannot " + verb + ": " + r.Trouble, Remedy: remedy}
 	case survey.Rejected:
 		return Busy{Entity: entity, Reason: survey.Trouble, Remedy: m.cloudRemedy(force)}
 	case r.Trouble != "":
@@ -107,9 +118,9 @@ func (m Model) cloudBusy() []Busy {
 	force := m.forceModel()
 	for _, r := range m.Ledger().Unfinished() {
 		if machine, _ := m.Machine(r.Machine); machine.Token != r.Token || r.Found {
-			entity := "instance " + r.InstanceID
+			entity := r.Kind() + " " + r.InstanceID
 			if r.InstanceID == "" {
-				entity = "the instance of machine " + r.Machine
+				entity = "the " + r.Kind() + " of machine " + r.Machine
 			}
 			busy = append(busy, m.choreBusy(entity, "it", r, force))
 		}

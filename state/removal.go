@@ -1,13 +1,11 @@
 package state
 
 import (
-	"strings"
 	"time"
 
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
-	"github.com/reeve-project/reeve/internal/harvest"
 )
 
 // Removal flows down from the entity that was named to its units and
@@ -62,7 +60,7 @@ func (tx ModelTx) removeUnit(unit Unit) {
 	for _, subordinate := range tx.SubordinatesOf(unit.Name) {
 		tx.removeUnit(subordinate)
 	}
-	if tx.t.remove(unit.key()); len(unit.Ports) > 0 {
+	if tx.removeAnnotated(unit); len(unit.Ports) > 0 {
 		tx.portsChanged(unit)
 	}
 	tx.t.remove(progress{Unit: unit.Name}.key())
@@ -76,11 +74,7 @@ func (tx ModelTx) removeUnit(unit Unit) {
 	}
 	tx.tidyApplication(unit.Application())
 	tx.attachSubordinates(unit.Principal)
-	// As in Juju, a machine goes with its last unit.
-	if machine, err := tx.Machine(unit.Machine); err == nil && !tx.s.has(unitsOn(machine.ID)) {
-		machine.destroy(unit.ForceAt)
-		tx.retire(machine)
-	}
+	tx.unitLeft(unit)
 }
 
 // DestroyRelation starts or escalates a relation's removal.
@@ -145,81 +139,12 @@ func (tx ModelTx) destroyApplication(app Application, forceAt time.Time) {
 func (tx ModelTx) tidyApplication(name string) {
 	app, err := tx.Application(name)
 	if err == nil && app.Life != Alive && !tx.s.has(string(Units)+name+"/") && !tx.s.has(relationsOf(name)) {
-		tx.t.remove(app.key())
+		tx.removeAnnotated(app)
 		tx.t.remove(Leadership{Application: name}.key())
 		tx.t.remove(statusRecord{Entity: name}.key())
 		tx.dropSecretsOf(name)
 		tx.dropRefreshOf(app)
 	}
-}
-
-// DestroyMachine starts or escalates a machine's removal. Only force removes
-// its units too.
-func (tx ModelTx) DestroyMachine(id string, force Force) error {
-	machine, err := tx.Machine(id)
-	if err != nil {
-		return err
-	}
-	if machine.IsController {
-		return fault.New(errors.NotValid, "cannot remove machine %s: it runs the controller; use `reeve destroy-controller`", id)
-	}
-	if !force.Forced {
-		for _, unit := range tx.UnitsOn(id) {
-			if unit.Life == Alive && unit.Principal == "" {
-				return fault.New(fault.HasUnits, "cannot remove machine %s: it has unit %s; remove the unit first, or use --force", id, unit.Name)
-			}
-		}
-	}
-	tx.destroyMachine(machine, force.deadline(tx.t.now))
-	return nil
-}
-
-func (tx ModelTx) destroyMachine(machine Machine, forceAt time.Time) {
-	if machine.destroy(forceAt) {
-		tx.t.put(machine)
-	}
-	units := tx.UnitsOn(machine.ID)
-	for _, unit := range units {
-		tx.destroyUnit(unit, forceAt)
-	}
-	if len(units) == 0 {
-		tx.retire(machine)
-	}
-}
-
-// retire decides the fate of the instance of a machine that has no units left.
-// The record stays until the cloud has seen to that, unless it is forced out.
-func (tx ModelTx) retire(machine Machine) {
-	ledger := tx.EditLedger()
-	r, started := tx.ResourceOf(machine)
-	if machine.Life != Dead {
-		machine.Life, machine.Since = Dead, tx.t.now
-		r.KeyHash, r.NonceHash, machine.NonceHash = machine.KeyHash, machine.NonceHash, ""
-		tx.endTasksOf(machine.ID)
-		r.HostKeys = strings.Join(machine.HostKeys, "\n")
-		ledger.WantSurvey()
-	}
-	if tx.t.put(machine); !started || !machine.ForceAt.IsZero() {
-		tx.t.remove(machine.key())
-	}
-	if started {
-		ledger.update(tx.discardInstance(machine, r))
-	}
-}
-
-// KeepInstance asks that a machine's instance outlive it, whatever the harvest mode.
-func (tx ModelTx) KeepInstance(id string) error {
-	machine, err := tx.Machine(id)
-	r, started := tx.ResourceOf(machine)
-	switch {
-	case err != nil || !started:
-		return err
-	case r.State == harvest.Doomed:
-		return fault.New(errors.NotValid, "cannot keep the instance of machine %s: its destruction has begun, and cannot be called off", id)
-	}
-	r.KeepAsked = true
-	tx.EditLedger().update(r)
-	return nil
 }
 
 // Behind reports whether a model's entry asks for a removal, or a harsher one,
@@ -244,7 +169,7 @@ func (tx ModelTx) Destroy(entry ModelEntry) {
 	}
 	for _, machine := range tx.Machines() {
 		if !machine.IsController {
-			tx.destroyMachine(machine, info.ForceAt)
+			tx.destroyMachine(machine.ID, info.ForceAt)
 		}
 	}
 }
@@ -265,11 +190,21 @@ func (m Model) NextDeadline(now time.Time) (next time.Time, ok bool) {
 	for r := range scan[Relation](m.s, string(ForcedRelations), "") {
 		consider(r.ForceAt)
 	}
+	for machine := range scan[Machine](m.s, string(ForcedMachines), "") {
+		switch {
+		case m.mayRetire(machine, now):
+			return now, true
+		case !machine.Overdue(now):
+			consider(machine.ForceAt)
+		case m.vacated(machine):
+			consider(machine.ForceAt.Add(hostGrace))
+		}
+	}
 	return next, ok
 }
 
-// ForceOverdue removes the units and relations whose forced removal has waited
-// long enough. It needs no agent.
+// ForceOverdue removes the units, relations and hosts whose forced removal has
+// waited long enough. It needs no agent.
 func (tx ModelTx) ForceOverdue() {
 	for _, r := range list[Relation](tx.s, string(ForcedRelations)) {
 		tx.tidyRelation(r.ID)
@@ -278,5 +213,8 @@ func (tx ModelTx) ForceOverdue() {
 		if tx.unitOverdue(unit, tx.t.now) {
 			tx.removeUnit(unit)
 		}
+	}
+	for _, machine := range list[Machine](tx.s, string(ForcedMachines)) {
+		tx.tidyMachine(machine.ID)
 	}
 }

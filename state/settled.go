@@ -81,6 +81,14 @@ func (m Model) machineBusy(machine Machine, agents Agents) Busy {
 	switch survey := m.Ledger().Survey(); {
 	case machine.Life == Dead:
 		return m.choreBusy(b.Entity, "its instance", r, m.forceMachine(machine))
+	case machine.Life == Dying && machine.Enrolled() && m.vacated(machine):
+		if b.Reason = "waiting for its containers to go"; !agents.Connected(machine.ID) {
+			b.Reason, b.Remedy = "its agent, which has to see to its containers, is not connected", m.agentRemedy(machine)
+		}
+	case machine.unstarted() && machine.Host() != "" && !agents.Connected(machine.Host()):
+		host, _ := m.Machine(machine.Host())
+		cause := m.machineBusy(host, agents)
+		b.Reason, b.Failed, b.Remedy = "waiting for machine "+host.ID+": "+cause.Reason, cause.Failed, cause.Remedy
 	case machine.GaveUp:
 		b.Reason, b.Failed = "cannot start an instance: "+machine.Trouble, true
 		if machine.InstanceID != "" {

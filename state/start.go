@@ -34,6 +34,12 @@ func (tx ModelTx) BeginStart(id, token, nonceHash string) (harvest.Tags, error) 
 	m.Token, m.NonceHash, m.Began = token, nonceHash, tx.t.now
 	r := tx.newResource(m)
 	r.State, r.Open = harvest.Starting, true
+	if m.Host() != "" {
+		host, _ := tx.Machine(m.Host())
+		if r.HostToken = host.Token; host.InstanceID == "" {
+			return harvest.Tags{}, fault.New(errors.NotFound, "machine %s has no host to start on", id)
+		}
+	}
 	tx.t.put(m)
 	tx.t.put(r)
 	return tx.Ledger().tags(r), nil
@@ -105,8 +111,9 @@ func (tx LedgerTx) AbandonStart(tags harvest.Tags, f Failure) {
 	if !f.Refused {
 		r.SweepUntil = tx.t.now.Add(lateLanding)
 	}
-	tx.update(tx.discard(r))
-	tx.WantSurvey()
+	if tx.update(tx.discard(r)); !r.IsContainer() {
+		tx.WantSurvey()
+	}
 }
 
 func (m *Machine) dropInstance() { m.Token, m.NonceHash, m.Instance = "", "", Instance{} }

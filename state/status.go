@@ -232,7 +232,9 @@ func (m Model) InstanceStatus(machine Machine) Status {
 	switch survey := m.Ledger().Survey(); {
 	case machine.GaveUp:
 		s.Value, s.Message = "provisioning error", machine.Trouble
-	case r.Missing:
+	case r.Missing && r.IsContainer() && machine.Life != Dead:
+		s.Value, s.Message = "missing", fmt.Sprintf("container %s is no longer on machine %s, or has gone with it", r.InstanceID, r.Host())
+	case r.Missing && !r.IsContainer():
 		s.Value, s.Message = "missing", fmt.Sprintf("instance %s is no longer in the cloud, or has lost its tags", r.InstanceID)
 	case machine.Life == Dead:
 		s.Value, s.Message = "stopping", m.choreBusy("", "its instance", r, "").Reason
@@ -248,6 +250,8 @@ func (m Model) InstanceStatus(machine Machine) Status {
 		s.Message = fmt.Sprintf("attempt %d failed, trying again: %s", max(machine.Attempts, 1), machine.Trouble)
 	case machine.Token != "":
 		s.Message = "starting"
+	case machine.Host() != "":
+		s.Value, s.Message = "pending", "waiting for machine "+machine.Host()
 	default:
 		s.Value = "pending"
 	}

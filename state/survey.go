@@ -61,6 +61,8 @@ func (tx LedgerTx) Reconcile(asked Ledger, listing harvest.Listing) {
 		tags, listed := listing[r.InstanceID]
 		switch {
 		case r.Open || r.Existing || !unchanged(r):
+		case r.IsContainer(): // Only its host can list it, but its time may have run out.
+			tx.update(r)
 		case r.InstanceID == "":
 			if !tx.t.now.Before(r.SweepUntil) {
 				tx.forget(r)
@@ -84,7 +86,7 @@ func (tx LedgerTx) discover(id string, tags harvest.Tags) {
 	}
 	if start, ok := tx.Resource(r); start.Open {
 		return // Its start is about to say what it made.
-	} else if ok && start.InstanceID == "" {
+	} else if ok && start.InstanceID == "" && !start.IsContainer() {
 		// It has landed late, and shares the fate of its start.
 		r = start
 	}

@@ -147,5 +147,9 @@ func (i inquiry) machine(machine Machine) Why {
 	if b.Reason != "" || machine.Life != Dying {
 		return Why{Busy: b}
 	}
-	return because(b, "being removed", i.units(i.UnitsOn(machine.ID))...)
+	causes := i.units(i.UnitsOn(machine.ID))
+	for _, container := range i.ContainersOn(machine.ID) {
+		causes = append(causes, i.machine(container))
+	}
+	return because(b, "being removed", causes...)
 }

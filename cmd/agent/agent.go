@@ -18,6 +18,7 @@ import (
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/durable"
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/hostlink"
 	"github.com/reeve-project/reeve/internal/logqueue"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
@@ -80,13 +81,14 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 	}
 	tag := names.Machine.Tag(conf.Machine)
 	link, log := uplink.New(), logqueue.New(tag, stderr)
+	containers := containersOf(dir, isService, conf.Addresses, log.Logger("reeve.containers"))
 	// A leader must be back well within leadership-grace of its controller's return.
 	e := dependency.New(dependency.Config{Logger: log.Logger("reeve.engine"), Backoff: worker.Backoff{Min: 50 * time.Millisecond, Max: 2 * time.Second}})
 	engine, err := dependency.Complete(e,
 		dependency.Leaf(e, connectionKey, nil, func(ctx context.Context, _ dependency.Inputs) (worker.Worker, error) {
 			w, err := link.Connect(ctx, uplink.Config{Hostname: hostname, Boot: boot, HostKeys: hostKeys, Report: e.Report, API: api.Info{
 				Addresses: conf.Addresses, CACert: conf.CACert, ModelUUID: conf.ModelUUID, Tag: tag, Password: key, Nonce: conf.Nonce,
-			}})
+			}, Containers: hostlink.Serve(containers)})
 			if err != nil {
 				return nil, heed(err)
 			}
@@ -108,6 +110,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 			}), nil
 		}),
 		addSSHKeys(e, link, isService),
+		addContainerBoot(e, containers),
 	)
 	if err != nil {
 		return err

@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -15,11 +15,9 @@ import (
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/internal/sshkey"
-	"github.com/reeve-project/reeve/provider/local"
 )
 
 // exitStatus is the exit code of a program that has had its own say.
@@ -48,20 +46,19 @@ func (s *openSSH) run(ctx context.Context, targets []string, args func(addresses
 		return err
 	}
 	defer c.api.Close()
-	addresses, knownHosts := map[string]string{}, ""
+	addresses, knownHosts, jump := map[string]string{}, "", ""
 	err = s.inModel(ctx, *s.model, func(ctx context.Context, m *model) error {
-		if c.CloudType == cloud.Local {
-			return explainLocal(ctx, m, local.New(c.store.Dir(), ""), targets[0])
-		}
-		for _, target := range targets {
+		for i, target := range targets {
 			if addresses[target] != "" {
 				continue
 			}
-			address, known, err := s.locate(ctx, m, target)
+			r, err := s.locate(ctx, m, target)
 			if err != nil {
 				return err
+			} else if i > 0 && r.jump != jump {
+				return unsupportedf("%s and %s are not reached through the same host; copy to this computer first", targets[0], target)
 			}
-			addresses[target], knownHosts = address, knownHosts+known
+			addresses[target], knownHosts, jump = r.address, knownHosts+r.knownHosts, r.jump
 		}
 		return nil
 	})
@@ -82,15 +79,42 @@ func (s *openSSH) run(ctx context.Context, targets []string, args func(addresses
 	if err := os.WriteFile(knownHostsPath, []byte(knownHosts), 0o600); err != nil {
 		return err
 	}
-	return s.execute(ctx, append(s.options(key.Path, knownHostsPath), args(addresses)...))
+	options := s.options(key.Path, knownHostsPath)
+	return s.execute(ctx, slices.Concat(options, through(jump, options), args(addresses)))
 }
 
-// locate returns a target's address, and the lines of known_hosts for it.
-func (s *openSSH) locate(ctx context.Context, m *model, target string) (address, knownHosts string, err error) {
-	found, err := rpc.Call(ctx, m.api, params.FindSSHTarget, params.Target{Name: target})
-	if err != nil {
-		return "", "", err
+// through returns the options that go by way of a jump host, if there is one. ssh's
+// own -J would not pass the other options on.
+func through(jump string, options []string) []string {
+	if jump == "" {
+		return nil
 	}
+	command := "ProxyCommand=ssh -W '[%h]:%p'"
+	for _, word := range slices.Concat(options, []string{"--", sshkey.User + "@" + jump}) {
+		command += " '" + strings.NewReplacer("'", `'\''`, "%", "%%").Replace(word) + "'"
+	}
+	return []string{"-o", command}
+}
+
+// route is the way to a target. jump is the address of the host that alone can reach it.
+type route struct{ address, jump, knownHosts string }
+
+func (s *openSSH) locate(ctx context.Context, m *model, target string) (r route, err error) {
+	found, err := rpc.Call(ctx, m.api, params.FindSSHTarget, params.Target{Name: target})
+	if err == nil && found.Via != nil {
+		r.jump, r.knownHosts, err = s.choose(ctx, *found.Via, "the host of "+target)
+		// They mean nothing here, so none is tried.
+		found.Addresses = found.Addresses[:min(1, len(found.Addresses))]
+	}
+	if err != nil {
+		return r, err
+	}
+	address, known, err := s.choose(ctx, found, target)
+	return route{address, r.jump, r.knownHosts + known}, err
+}
+
+// choose returns one of a target's addresses, and the lines of known_hosts for it.
+func (s *openSSH) choose(ctx context.Context, found params.SSHTarget, target string) (address, knownHosts string, err error) {
 	if len(found.Addresses) == 0 {
 		return "", "", errors.Errorf("%s has no address yet; `reeve status` shows how far its machine has got", target)
 	}
@@ -182,24 +206,4 @@ func (s *openSSH) execute(ctx context.Context, args []string) error {
 		return exitStatus(exit.ExitCode())
 	}
 	return err
-}
-
-// explainLocal returns the refusal for a target on the local cloud.
-func explainLocal(ctx context.Context, m *model, instances *local.Cloud, target string) error {
-	status, err := rpc.Call(ctx, m.api, params.GetStatus, params.StatusArgs{})
-	if err != nil {
-		return err
-	}
-	var host string
-	application, number, _ := strings.Cut(target, "/")
-	for name, unit := range status.Applications[application].Units {
-		if name == target || number == "leader" && unit.Leader {
-			host = unit.Machine
-		}
-	}
-	machine, ok := status.Machines[cmp.Or(host, target)]
-	if !ok || machine.InstanceID == "pending" {
-		return errors.Errorf("there is no instance for %s; `reeve status` shows what there is", target)
-	}
-	return unsupportedf("the local cloud has no SSH, since its machines are folders on this host; look for %s in %s", target, instances.Dir(machine.InstanceID))
 }

@@ -112,6 +112,7 @@ func showModel(controller string, m params.ModelInfo) shownModel {
 
 type shownApplication struct {
 	Charm       string                     `json:"charm" yaml:"charm"`
+	Channel     string                     `json:"channel,omitempty" yaml:"channel,omitempty"`
 	Base        string                     `json:"base" yaml:"base"`
 	Constraints map[string]any             `json:"constraints,omitempty" yaml:"constraints,omitempty"`
 	Principal   bool                       `json:"principal" yaml:"principal"`
@@ -137,7 +138,7 @@ func (a *app) showApplicationCommand() *cobra.Command {
 			doc := map[string]shownApplication{}
 			for name, info := range infos {
 				doc[name] = shownApplication{
-					Charm: info.Charm, Base: charm.Base(info.Base).String(), Constraints: info.Constraints.Fields(), Principal: info.Principal,
+					Charm: info.Charm, Channel: info.Channel, Base: charm.Base(info.Base).String(), Constraints: info.Constraints.Fields(), Principal: info.Principal,
 					Exposed: info.Exposed, Exposures: info.ExposedEndpoints, Remote: info.Remote, Life: info.Life, Bindings: info.EndpointBindings,
 				}
 			}

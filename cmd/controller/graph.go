@@ -97,7 +97,6 @@ func (d *daemon) startController() (worker.Worker, error) {
 			config := provisioner.Config{Cloud: dependency.Need(in, cloudKey), Logger: d.log.Logger("reeve.sweeper")}
 			return provisioner.StartSweeper(config, dependency.Need(in, controllerKey)), nil
 		}),
-		d.addAudit(e),
 		// It needs nothing, so that it can say what is wrong when all else is down.
 		dependency.Leaf(e, apiServerKey, nil, func(context.Context, inputs) (worker.Worker, error) {
 			return apiserver.Start(apiserver.Config{

@@ -54,6 +54,10 @@ type Case struct {
 	Existing bool
 	// Released means that the operator named this very resource for destruction.
 	Released bool
+	// HostKept means that it is a container whose host is being removed, and kept.
+	HostKept bool
+	// HoldsKept means that it is the host of a container that is kept.
+	HoldsKept bool
 }
 
 // Verdict is a fate, and its reason in the operator's terms.
@@ -78,6 +82,8 @@ func Decide(c Case) Verdict {
 		return Verdict{Leave, "it was there before its machine"}
 	case c.Released && c.State != InUse && c.State != Starting:
 		return Verdict{Destroy, "it was named for removal"}
+	case c.HoldsKept && c.Unwanted && !c.KeepAsked && c.Mode.destroysRemoved():
+		return Verdict{Keep, "it holds a container that is kept"}
 	case c.State == Kept || live.Kept:
 		return Verdict{Keep, "it is marked kept"}
 	case c.State == Doomed:
@@ -98,6 +104,8 @@ func Decide(c Case) Verdict {
 		return Verdict{Keep, "--keep-instance was given"}
 	case c.State == Starting:
 		return Verdict{Destroy, "its start failed or was abandoned"}
+	case c.HostKept:
+		return Verdict{Keep, "its host is kept"}
 	case live.IsController:
 		return Verdict{Destroy, "it runs the controller"}
 	case c.Mode == "":

@@ -63,6 +63,8 @@ type SSHTarget struct {
 	// HostKeys are lines such as "ssh-ed25519 AAAA…". There are none until the
 	// machine's agent has connected.
 	HostKeys []string `json:"host-keys,omitempty"`
+	// Via is the host of a container that only its host can reach.
+	Via *SSHTarget `json:"via,omitempty"`
 }
 
 // EnlistArgs adds a machine for a host that exists already. Reeve never destroys it.

@@ -51,8 +51,9 @@ type DestroyMachinesArgs struct {
 
 // Destroyed lists what goes with an application or a machine.
 type Destroyed struct {
-	MachineID      string   `json:"machine-id,omitempty"`
-	DestroyedUnits []Entity `json:"destroyed-units,omitempty"`
+	MachineID           string                  `json:"machine-id,omitempty"`
+	DestroyedUnits      []Entity                `json:"destroyed-units,omitempty"`
+	DestroyedContainers []InfoResult[Destroyed] `json:"destroyed-containers,omitempty"`
 }
 
 // DestroyModelsArgs removes models.

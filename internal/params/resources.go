@@ -28,7 +28,8 @@ type Plan struct {
 
 // PlanItem is the fate of one thing.
 type PlanItem struct {
-	// Kind is "model", "application", "relation", "unit", "storage", "machine" or "instance".
+	// Kind is "model", "application", "relation", "unit", "storage", "machine", "instance",
+	// "container" or "address".
 	Kind string `json:"kind" yaml:"kind"`
 	ID   string `json:"id" yaml:"id"`
 	// Model is in the form "admin/shop".

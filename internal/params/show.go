@@ -51,6 +51,7 @@ type ApplicationInfo struct {
 	Tag string `json:"tag"`
 	// Charm is a name, and not a URL.
 	Charm            string              `json:"charm,omitempty"`
+	Channel          string              `json:"channel,omitempty"`
 	Base             Base                `json:"base"`
 	Constraints      constraints.Value   `json:"constraints,omitempty"`
 	Principal        bool                `json:"principal"`

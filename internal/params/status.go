@@ -97,6 +97,7 @@ func (s FullStatus) AllMachines() map[string]MachineStatus {
 type ApplicationStatus struct {
 	// Charm is a URL such as "local:db-0".
 	Charm        string `json:"charm"`
+	CharmChannel string `json:"charm-channel,omitempty"`
 	CharmVersion string `json:"charm-version"`
 	Base         Base   `json:"base"`
 	// Life is empty while the application is alive.

@@ -75,12 +75,14 @@ func (c *Cloud) fill(dir string, spec provider.Spec) error {
 	return durable.SyncTree(dir)
 }
 
-// installBinary shares another instance's binary, which never changes. Any
-// other may be overwritten in place, and is copied.
+// installBinary shares the binary of another instance, or of a container's host, which
+// never changes. Any other may be overwritten in place, and is copied.
 func (c *Cloud) installBinary(dst string) error {
 	if src, err := filepath.EvalSymlinks(c.binary); err == nil {
 		root, err := filepath.EvalSymlinks(c.root)
-		if err == nil && filepath.Dir(filepath.Dir(src)) == root && os.Link(src, dst) == nil {
+		home := filepath.Dir(src)
+		_, notInstance := readTags(home)
+		if err == nil && (filepath.Dir(home) == root || home == filepath.Dir(root) && notInstance == nil) && os.Link(src, dst) == nil {
 			return nil
 		}
 	}

@@ -8,6 +8,7 @@
 //	owner                    its controller, should the tags be unreadable
 //	reeve                    its own binary
 //	agent/ or controller/    its daemon's files
+//	local/                   its containers, which are instances too
 //	daemon.log, daemon.log.1 its daemon's output, at most 5 MiB each
 //	init.pid, monitor.pid, daemon.pid
 //	                         for information; stale after a reboot
@@ -15,8 +16,8 @@
 //	                         how its processes are found
 //
 // Once booted it has an init, which restarts the daemon and whose end takes all
-// the instance's processes along. Instances that were booted from inside it are
-// not among those. A daemon uninstalls itself by deleting its folder: it is then
+// the instance's processes along. Of the instances that were booted from inside it,
+// only its containers are among those. A daemon uninstalls itself by deleting its folder: it is then
 // not started again until a new folder is moved into place, and all else runs on.
 package local
 

@@ -13,7 +13,6 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/durable"
-	"github.com/reeve-project/reeve/provider/local/internal/initd"
 )
 
 // The staging folder's entries. A new one belongs to whoever has locked it. An
@@ -70,7 +69,7 @@ func (c *Cloud) destroy(ctx context.Context, dir string) error {
 		return err
 	}
 	// Processes first, so that a crash leaves none without a listed instance.
-	if err := initd.Halt(ctx, dir); err != nil {
+	if err := halt(ctx, dir); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(c.staging, 0o700); err != nil {
@@ -92,7 +91,7 @@ func (c *Cloud) destroy(ctx context.Context, dir string) error {
 // bury removes a destroyed instance's folder.
 func bury(ctx context.Context, old string) error {
 	// A boot may have slipped in before the move. None can succeed after it.
-	if err := initd.Halt(ctx, old); err != nil {
+	if err := halt(ctx, old); err != nil {
 		return err
 	}
 	discard(old)

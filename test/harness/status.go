@@ -30,6 +30,7 @@ type Machine struct {
 	Agent      Entry    `json:"juju-status"`
 	Instance   Entry    `json:"machine-status"`
 	Hardware   string
+	Containers map[string]Machine
 }
 
 // Unit is one of a Status.
@@ -54,7 +55,15 @@ func (st Status) Unit(name string) Unit {
 }
 
 // MachineOf returns the one that a unit runs on.
-func (st Status) MachineOf(unit string) Machine { return st.Machines[st.Unit(unit).Machine] }
+func (st Status) MachineOf(unit string) Machine { return st.Machine(st.Unit(unit).Machine) }
+
+// Machine looks a machine or a container up.
+func (st Status) Machine(id string) Machine {
+	if host, _, nested := strings.Cut(id, "/"); nested {
+		return st.Machines[host].Containers[id]
+	}
+	return st.Machines[id]
+}
 
 // Leaders gives the leader of each application that has one.
 func (st Status) Leaders() map[string]string {

@@ -10,14 +10,12 @@ package provisioner
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
 
-	"github.com/reeve-project/reeve/internal/modelconfig"
 	"github.com/reeve-project/reeve/internal/presence"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/state"
@@ -62,15 +60,18 @@ type provisioner struct {
 	// model is nil in the sweeper.
 	model *Model
 	began time.Time
+	// reserving holds a token for each reservation that is being asked for.
+	reserving chan struct{}
 
 	// These are all that it remembers. The first two are by the key of a task.
-	running  map[string]job
-	retries  map[string]retry
-	surveyAt time.Time
+	running map[string]job
+	retries map[string]retry
+	// surveyAt is by host, and has the cloud's under none.
+	surveyAt map[string]time.Time
 }
 
 type job struct {
-	action action
+	lane   lane
 	cancel context.CancelFunc
 }
 
@@ -89,7 +90,10 @@ func StartSweeper(cfg Config, controller *state.ControllerScope) worker.Worker {
 
 func launch(cfg Config, books state.Books, model *Model) worker.Worker {
 	cfg.Pace = cfg.Pace.withDefaults()
-	p := &provisioner{Config: cfg, books: books, model: model, began: time.Now(), running: map[string]job{}, retries: map[string]retry{}}
+	p := &provisioner{
+		Config: cfg, books: books, model: model, began: time.Now(), reserving: make(chan struct{}, maxReserving),
+		running: map[string]job{}, retries: map[string]retry{}, surveyAt: map[string]time.Time{},
+	}
 	return worker.Go(p.run)
 }
 
@@ -105,18 +109,18 @@ func (p *provisioner) run(ctx context.Context, children *worker.Group) error {
 	outcomes := make(chan outcome)
 	left := p.agentLeft()
 	var later <-chan time.Time
+	var arrived <-chan struct{}
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-changes.Changes():
 		case <-later:
+		case <-arrived:
 		case <-left:
 			// It may have gone with its instance. Many that go together get one survey.
 			left = p.agentLeft()
-			if soon := time.Now().Add(p.Pace.SurveyEvery / 20); soon.Before(p.surveyAt) {
-				p.surveyAt = soon
-			}
+			p.hastenSurveys()
 		case o := <-outcomes:
 			for more := true; more; {
 				p.note(o)
@@ -127,12 +131,30 @@ func (p *provisioner) run(ctx context.Context, children *worker.Group) error {
 				}
 			}
 		}
-		due, next := p.due(time.Now())
+		if p.model != nil {
+			arrived = p.model.Agents.Changed()
+		}
+		due, next, hostAway := p.due(time.Now())
+		if !hostAway {
+			arrived = nil // Thousands of agents may come, and few are awaited.
+		}
 		for _, t := range due {
 			p.begin(t, children, outcomes)
 		}
 		if later = nil; !next.IsZero() {
 			later = time.After(time.Until(next))
+		}
+	}
+}
+
+// hastenSurveys brings forward the cloud's, and those of the hosts that have a
+// container whose agent is away.
+func (p *provisioner) hastenSurveys() {
+	soon, model := time.Now().Add(p.Pace.SurveyEvery/20), p.model.Snapshot()
+	away := func(m state.Machine) bool { return m.Life != state.Dead && m.Enrolled() && !p.connected(m.ID) }
+	for host, at := range p.surveyAt {
+		if soon.Before(at) && (host == "" || slices.ContainsFunc(model.ContainersOn(host), away)) {
+			p.surveyAt[host] = soon
 		}
 	}
 }
@@ -150,7 +172,7 @@ func (p *provisioner) begin(t task, children *worker.Group, outcomes chan<- outc
 		return
 	}
 	wanted, cancel := context.WithCancel(context.Background())
-	p.running[t.key()] = job{t.action, cancel}
+	p.running[t.key()] = job{t.lane(), cancel}
 	children.Add(worker.Go(func(ctx context.Context, _ *worker.Group) error {
 		defer cancel()
 		cloudErr, err := p.do(ctx, wanted, t)
@@ -170,7 +192,7 @@ func (p *provisioner) note(o outcome) {
 	key := o.task.key()
 	delete(p.running, key)
 	if o.task.action == survey {
-		p.surveyAt = time.Now().Add(p.Pace.SurveyEvery)
+		p.surveyAt[o.task.host] = time.Now().Add(p.Pace.SurveyEvery)
 	}
 	if o.err == nil {
 		delete(p.retries, key)
@@ -188,49 +210,4 @@ func (p *provisioner) note(o outcome) {
 	if !o.task.troubled {
 		p.Logger.Warningf("%v", o.err)
 	}
-}
-
-// due returns the tasks to begin now, and when to look again unprompted.
-func (p *provisioner) due(now time.Time) (due []task, next time.Time) {
-	ledger, config := p.books.Ledger(), modelconfig.Config{}
-	var unstarted, awaited []state.Machine
-	if p.model != nil {
-		model := p.model.Snapshot()
-		ledger, config, unstarted = model.Ledger(), model.Info().Config, model.Unstarted()
-		awaited = model.Awaited()
-	}
-	// isLater also makes sure of another look by then.
-	isLater := func(at time.Time) bool {
-		if at.After(now) && (next.IsZero() || at.Before(next)) {
-			next = at
-		}
-		return at.After(now)
-	}
-	// An agent could not enrol while the controller was down, so it gets a moment now.
-	timeout := config.ProvisioningTimeout()
-	late := slices.DeleteFunc(awaited, func(m state.Machine) bool {
-		return isLater(m.Began.Add(timeout)) || isLater(p.began.Add(min(timeout, p.Pace.SurveyEvery)))
-	})
-	// Each action has room of its own, so that wedged destroys stop no start.
-	room, used, wanted := config.ProvisionWorkers(), map[action]int{}, map[string]bool{}
-	for key, j := range p.running {
-		used[j.action]++
-		wanted[key] = true
-	}
-	running := func(t task) bool { return p.running[t.key()].cancel != nil }
-	for _, t := range plan(ledger, unstarted, late, !isLater(p.surveyAt), running) {
-		wanted[t.key()] = true
-		if t.troubled && isLater(p.retries[t.key()].at) {
-			continue
-		}
-		if t.action == interrupt || used[t.action] < room {
-			used[t.action]++
-			due = append(due, t)
-		}
-	}
-	// Paused tasks keep their back-off: a credential that can list may do no more.
-	if !ledger.Survey().Rejected {
-		maps.DeleteFunc(p.retries, func(key string, _ retry) bool { return !wanted[key] })
-	}
-	return due, next
 }

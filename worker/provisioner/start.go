@@ -7,6 +7,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/deploywait"
+	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/state"
@@ -15,6 +16,9 @@ import (
 // start makes one attempt to give a machine an instance. The error is
 // errors.NotFound if the machine needs none any more.
 func (p *provisioner) start(ctx, call context.Context, machine string) (report, error) {
+	if host := names.HostOf(machine); host != "" {
+		return p.startContainer(ctx, call, machine, host)
+	}
 	token, nonce := strings.ToLower(secret.New()), secret.New()
 	zones, refusal := specOf(p.model.Snapshot(), machine).AllowedZones(call, p.Cloud)
 	var spec provider.Spec

@@ -29,14 +29,24 @@ func (p *provisioner) do(ctx, wanted context.Context, t task) (cloudErr, err err
 	if t.action == start {
 		timeout = p.model.Snapshot().Info().Config.ProvisioningTimeout()
 	}
-	call, cancel := context.WithTimeoutCause(ctx, timeout, errors.Errorf("the cloud did not answer within %v", timeout))
+	called := "the cloud"
+	if t.host != "" {
+		called = "machine " + t.host
+	}
+	call, cancel := context.WithTimeoutCause(ctx, timeout, errors.Errorf("%s did not answer within %v", called, timeout))
 	defer cancel()
 	defer context.AfterFunc(wanted, cancel)()
 
 	var r report
 	switch t.action {
 	case survey:
-		r = p.survey(call)
+		if t.host != "" {
+			r = p.surveyHost(call, t.resource)
+		} else {
+			r = p.survey(call)
+		}
+	case free:
+		r = p.free(call, t.resource)
 	case start:
 		if r, err = p.start(ctx, call, t.machine); errors.Is(err, errors.NotFound) {
 			return nil, nil // The machine was removed meanwhile.
@@ -83,6 +93,7 @@ func (p *provisioner) survey(ctx context.Context) report {
 		err = provider.Tidy(ctx, p.Cloud, asked.Controller(), listing, func(part provider.Part) bool {
 			return p.books.Ledger().Needs(part.Model, part.Token)
 		})
+		err = cmp.Or(err, p.freeLate(ctx, asked))
 	}
 	var trouble string
 	if err != nil && !errors.Is(err, provider.ErrCredential) {
@@ -103,7 +114,7 @@ func (p *provisioner) survey(ctx context.Context) report {
 // is taken to be as it was.
 func (p *provisioner) addUnlisted(ctx context.Context, ledger state.Ledger, listing harvest.Listing) (first error) {
 	for _, r := range ledger.Resources() {
-		if _, listed := listing[r.InstanceID]; listed || r.InstanceID == "" || r.Existing || r.Missing || r.State == harvest.Doomed {
+		if _, listed := listing[r.InstanceID]; listed || r.InstanceID == "" || r.Existing || r.IsContainer() || r.Missing || r.State == harvest.Doomed {
 			continue
 		}
 		switch instance, err := p.Cloud.Instance(ctx, r.InstanceID); {
@@ -124,9 +135,13 @@ func (p *provisioner) tend(ctx context.Context, r state.Resource) report {
 		p.seeOff(ctx, r.Machine)
 		return report{record: func(tx state.LedgerTx) { tx.Marked(r, harvest.Marks{Kept: true}) }}
 	}
+	cloud := p.Cloud
+	if r.IsContainer() {
+		cloud = p.cloudOn(r.Host())
+	}
 	gone := report{record: func(tx state.LedgerTx) {
 		tx.Gone(r)
-		if _, leavesParts := p.Cloud.(provider.Tidier); leavesParts {
+		if _, leavesParts := cloud.(provider.Tidier); leavesParts {
 			tx.WantSurvey()
 		}
 	}}
@@ -135,9 +150,9 @@ func (p *provisioner) tend(ctx context.Context, r state.Resource) report {
 			return gone
 		}
 		text := cause(ctx, err)
-		return report{func(tx state.LedgerTx) { tx.Failed(r, text) }, errors.Annotatef(err, "cannot %s instance %s", doing, r.InstanceID)}
+		return report{func(tx state.LedgerTx) { tx.Failed(r, text) }, errors.Annotatef(err, "cannot %s %s %s", doing, r.Kind(), r.InstanceID)}
 	}
-	instance, err := p.Cloud.Instance(ctx, r.InstanceID)
+	instance, err := cloud.Instance(ctx, r.InstanceID)
 	if err != nil {
 		return failed("look up", err)
 	}
@@ -148,10 +163,10 @@ func (p *provisioner) tend(ctx context.Context, r state.Resource) report {
 		p.Logger.Warningf("machine %s: left instance %s alone: %s", r.Machine, instance.ID, verdict.Reason)
 		return gone
 	case r.State == harvest.Doomed && verdict.Fate == harvest.Destroy:
-		if err := p.Cloud.Destroy(ctx, instance.ID); err != nil {
+		if err := cloud.Destroy(ctx, instance.ID); err != nil {
 			return failed("destroy", err)
 		}
-		p.Logger.Infof("machine %s: destroyed instance %s: %s", r.Machine, instance.ID, r.Reason)
+		p.Logger.Infof("machine %s: destroyed %s %s: %s", r.Machine, r.Kind(), instance.ID, r.Reason)
 		return gone
 	}
 	r.Marks = instance.Tags.Marks
@@ -162,7 +177,7 @@ func (p *provisioner) tend(ctx context.Context, r state.Resource) report {
 			return nil
 		})
 		if err == nil {
-			err = p.Cloud.Mark(ctx, instance.ID, marks)
+			err = cloud.Mark(ctx, instance.ID, marks)
 		}
 		if err != nil {
 			return failed("mark", err)

@@ -39,7 +39,7 @@ func (u undertaker) run(ctx context.Context) error {
 			return err
 		}
 		model := u.model.Snapshot()
-		topics := []state.Topic{state.TheModel, state.ForcedUnits, state.ForcedRelations}
+		topics := []state.Topic{state.TheModel, state.ForcedUnits, state.ForcedRelations, state.ForcedMachines}
 		var deadline <-chan time.Time
 		at, forcing := model.NextDeadline(time.Now())
 		if forcing {

@@ -26,16 +26,21 @@ type Config struct {
 	HostKeys func() []string
 	// Report describes the agent's workers, when the controller asks.
 	Report func(context.Context) worker.Report
+	// Containers serves the controller's calls on the machine's. It may be nil.
+	Containers rpc.Handler
 }
 
 // Connect gives the link a connection. The worker keeps the replica current,
 // and fails when the connection is lost. Only one may run at a time.
 func (l *Link) Connect(ctx context.Context, cfg Config) (worker.Worker, error) {
 	conn, err := api.Dial(ctx, cfg.API, func(ctx context.Context, req rpc.Request) (any, error) {
-		if req.Facade != params.AgentReport.Facade || req.Method != params.AgentReport.Name {
-			return nil, errors.NotImplemented
+		switch {
+		case req.Facade == params.AgentReport.Facade && req.Method == params.AgentReport.Name:
+			return cfg.Report(ctx), nil
+		case cfg.Containers != nil:
+			return cfg.Containers(ctx, req)
 		}
-		return cfg.Report(ctx), nil
+		return nil, errors.NotImplemented
 	})
 	if err != nil {
 		return nil, err

@@ -66,6 +66,7 @@ type application struct {
 	CharmOrigin   string                     `json:"charm-origin" yaml:"charm-origin"`
 	CharmName     string                     `json:"charm-name" yaml:"charm-name"`
 	CharmRev      int                        `json:"charm-rev" yaml:"charm-rev"`
+	CharmChannel  string                     `json:"charm-channel,omitempty" yaml:"charm-channel,omitempty"`
 	CharmVersion  string                     `json:"charm-version,omitempty" yaml:"charm-version,omitempty"`
 	Exposed       bool                       `json:"exposed" yaml:"exposed"`
 	Exposures     map[string]params.Exposure `json:"exposed-endpoints,omitempty" yaml:"exposed-endpoints,omitempty"`
@@ -165,12 +166,14 @@ func (r Report) machine(m params.MachineStatus) machine {
 
 func (r Report) application(name string, app params.ApplicationStatus, relations map[endpoint]params.RelationStatus) application {
 	out := application{
-		Charm: app.Charm, CharmVersion: app.CharmVersion, Base: app.Base,
+		Charm: app.Charm, CharmChannel: app.CharmChannel, CharmVersion: app.CharmVersion, Base: app.Base,
 		Exposed: app.Exposed, Exposures: app.ExposedEndpoints, Life: app.Life, Status: r.detail(app.Status),
 		SubordinateTo: app.SubordinateTo, Version: app.WorkloadVersion, Bindings: app.EndpointBindings,
 		Relations: map[string][]related{}, Units: r.units(app.Units), Refresh: app.Status.Data.Refresh,
 	}
-	out.CharmOrigin, out.CharmName, out.CharmRev = splitCharmURL(app.Charm)
+	if out.CharmOrigin, out.CharmName, out.CharmRev = splitCharmURL(app.Charm); out.CharmOrigin == "ch" {
+		out.CharmOrigin, out.Charm = "charmhub", out.CharmName
+	}
 	for ep, others := range app.Relations {
 		for _, other := range slices.Sorted(slices.Values(others)) {
 			rel := relations[endpoint{name, ep, other}]

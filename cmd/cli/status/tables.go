@@ -60,13 +60,13 @@ func (r Report) modelTable() *display.Table {
 }
 
 func (r Report) applicationTable() *display.Table {
-	t := display.NewTable("App", "Version", "Status", "Scale", "Charm", "Rev", "Exposed", "Life", "Message")
+	t := display.NewTable("App", "Version", "Status", "Scale", "Charm", "Channel", "Rev", "Exposed", "Life", "Message")
 	units := r.unitsByApplication()
 	for _, name := range slices.Sorted(maps.Keys(r.Applications)) {
 		app := r.Applications[name]
 		_, charmName, revision := splitCharmURL(app.Charm)
 		t.Row(name, display.Truncate(app.WorkloadVersion, 20), colored(app.Status.Status), scale(units[name]),
-			charmName, revision, exposure(app), colored(app.Life), app.Status.Info)
+			charmName, app.CharmChannel, revision, exposure(app), colored(app.Life), app.Status.Info)
 	}
 	return t
 }

@@ -79,7 +79,8 @@ func (r *reaper) killAll() error {
 }
 
 // keepsAnother reports whether pid is the init or monitor of another instance,
-// booted from inside this one. Its name would be no proof, but its lock is.
+// booted from inside this one. Its name would be no proof, but its lock is. One
+// whose folder is inside this one's is its container, and does not count.
 func (r *reaper) keepsAnother(pid int) bool {
 	// Pin the folder, lest the process move into ours between the two looks
 	// and make us open our own lock.
@@ -89,5 +90,5 @@ func (r *reaper) keepsAnother(pid int) bool {
 	}
 	defer unix.Close(fd)
 	dir := fdPath(fd)
-	return fileID(dir+"/"+lockName) != r.lock.id && isKeeper(dir, pid)
+	return fileID(dir+"/"+lockName) != r.lock.id && fileID(dir+"/../../"+lockName) != r.lock.id && isKeeper(dir, pid)
 }
