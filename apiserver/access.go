@@ -20,10 +20,15 @@ type principal int
 
 const (
 	anyone principal = iota + 1
+	// loggedIn is a user or an agent.
 	loggedIn
+	anyUser
+	// modelCreator has add-model on the cloud.
+	modelCreator
 	superuser
 	modelReader
 	modelWriter
+	modelAdmin
 	machineAgent
 	// newMachine is one that has its nonce, and no agent yet.
 	newMachine
@@ -35,6 +40,8 @@ type object int
 const (
 	onConnection object = iota + 1
 	onController
+	// onNamedModels is those in the arguments, on a connection to the controller.
+	onNamedModels
 	// onModel is the model in the connection's path.
 	onModel
 	onOwnMachine
@@ -54,64 +61,42 @@ func (a access) validate(name string) error {
 	return nil
 }
 
-// identity is whoever has logged in: a user, a machine's agent, or nobody.
-type identity struct {
-	user    state.User
-	machine string
-	// model is the one in the path, if any, and owner is its owner.
-	model, owner string
-}
-
-func (id identity) known() bool { return id.user.Name != "" || id.machine != "" }
-
 // inScope reports whether a's object can be reached from id's connection.
 func (a access) inScope(id identity) bool {
-	return a.on == onConnection || (a.on == onController) == (id.model == "")
+	return a.on == onConnection || (a.on == onController || a.on == onNamedModels) == (id.model == "")
 }
 
-// admits reports whether id is a's principal.
+// level is the access to a model that p stands for.
+func (p principal) level() state.Access {
+	switch p {
+	case modelReader:
+		return state.Read
+	case modelWriter:
+		return state.Write
+	}
+	return state.Admin
+}
+
+// admits reports whether id is a's principal. The models that a call names are
+// checked apart.
 func (a access) admits(id identity) bool {
 	switch a.who {
 	case anyone:
 		return true
 	case loggedIn:
 		return id.known()
+	case anyUser:
+		return id.user.Name != ""
+	case modelCreator:
+		return id.user.Superuser || id.user.AddsModel
 	case superuser:
 		return id.user.Superuser
-	case modelReader, modelWriter:
-		return id.user.Superuser || id.user.Name != "" && id.user.Name == id.owner
+	case modelReader, modelWriter, modelAdmin:
+		return a.on == onNamedModels && id.user.Name != "" || id.mayOn(id.model, a.who.level())
 	case machineAgent:
 		return id.machine != ""
 	}
 	return false
-}
-
-// authenticateUser checks a user's password, and only then that the model exists.
-func (s *server) authenticateUser(ctx context.Context, modelUUID, tag, password string) (identity, error) {
-	id := identity{model: modelUUID}
-	name, err := names.User.Parse(tag)
-	if err != nil {
-		return id, errBadLogin()
-	}
-	if scope, listed := s.Sources.Controller.Get(s.Controller.UUID); (!listed || scope.Check() != nil) && name == state.AdminUser {
-		// The engine report is needed most when the database is down.
-		id.user = state.User{Name: name, PasswordHash: s.Controller.Seed.AdminPasswordHash, Superuser: true}
-	} else {
-		controller, err := s.controller(ctx)
-		if err != nil {
-			return id, err
-		}
-		id.user, _ = controller.Snapshot().User(name)
-	}
-	if !secret.Matches(id.user.PasswordHash, password) {
-		return identity{}, errBadLogin()
-	}
-	if modelUUID != "" {
-		entry, err := s.entry(ctx, modelUUID)
-		id.owner = entry.Owner
-		return id, err
-	}
-	return id, nil
 }
 
 // authenticateMachine checks an agent's key, enrolling it if the machine is new.

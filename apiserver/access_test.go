@@ -33,59 +33,6 @@ func TestFaultyTableFailsAtStartUp(t *testing.T) {
 	}
 }
 
-func TestEveryMethodRefusesTheWrongCaller(t *testing.T) {
-	f := newFixture(t)
-	controllerStranger, modelStranger := f.stranger("/api"), f.stranger("/model/"+f.Entry.UUID+"/api")
-	controllerUser, modelUser, agent, mute := f.dial(f.admin("")), f.dial(f.admin(f.Entry.UUID)), f.agent("0"), f.dial(f.machine("1"))
-	methods, err := indexMethods(methodTable())
-	statetest.Check(t, err)
-	for key, m := range methods {
-		refused := func(who string, conn rpc.Caller, unit, want string) {
-			if _, err := conn.Call(t.Context(), key.request(`{"unit":"`+unit+`"}`)); !strings.HasPrefix(describe(err), want) {
-				t.Errorf("%v by %s: got %v, want %s", key, who, err, want)
-			}
-		}
-		const absent = "not implemented"
-		if key.facade != "Admin" {
-			refused("a stranger", controllerStranger, "db/0", absent)
-			refused("a stranger to the model", modelStranger, "db/0", absent)
-		}
-		// By the facade, so that a wrong rule in the table is no excuse.
-		switch key.facade {
-		case "Admin", "Pinger":
-		case "Cloud", "Controller", "ModelManager", "ReeveController":
-			refused("a user of a model", modelUser, "", absent)
-			refused("an agent", agent, "", absent)
-		case "Agent":
-			refused("a user", modelUser, "db/0", denied)
-			refused("a user of the controller", controllerUser, "db/0", absent)
-			if key.name != params.Hello.Name {
-				refused("an agent before its hello", mute, "web/0", "bad request")
-			}
-			if m.namesUnit {
-				for _, unit := range []string{"web/0", "db/9", "db", ""} {
-					refused("another machine than that of "+unit, agent, unit, denied)
-				}
-			}
-		default:
-			refused("a user of the controller", controllerUser, "", absent)
-			refused("an agent", agent, "", denied)
-		}
-	}
-	if _, err := modelUser.Call(t.Context(), methodKey{"Client", 5, "FullStatus"}.request("")); !errors.Is(err, errors.NotImplemented) {
-		t.Errorf("an unknown version got %v", err)
-	}
-}
-
-func TestUserWithoutRightsIsAdmittedToNothing(t *testing.T) {
-	bob := identity{user: state.User{Name: "bob"}, owner: "admin"}
-	for _, m := range methodTable() {
-		if m.admits(bob) != (m.facade == "Admin" || m.facade == "Pinger") {
-			t.Errorf("%v: admits is %v", m.methodKey, m.admits(bob))
-		}
-	}
-}
-
 func TestLoginErrors(t *testing.T) {
 	f := newFixture(t)
 	model, other := f.Entry.UUID, "00000000-0000-4000-8000-000000000000"

@@ -11,9 +11,36 @@ import (
 	"github.com/reeve-project/reeve/state"
 )
 
+// maxCredentials is for each user.
+const maxCredentials = 100
+
 func (s *server) credentialID(tag string) (state.CredentialID, error) {
 	id, err := params.ParseCredentialTag(tag)
 	return state.CredentialID{Owner: id.Owner, Name: id.Name}, cmp.Or(err, s.checkCloudName(id.Cloud))
+}
+
+// ownCredentialID refuses another user's, except to a superuser.
+func (c *call) ownCredentialID(tag string) (state.CredentialID, error) {
+	id, err := c.credentialID(tag)
+	if err == nil && !c.id.actsFor(id.Owner) {
+		err = errDenied()
+	}
+	return id, err
+}
+
+// credentialFor chooses a new model's. It is its owner's, unless the caller lends one of their own by name.
+func (c *call) credentialFor(controller state.Controller, owner string, named state.CredentialID) (state.CredentialID, error) {
+	switch held := controller.Credentials(owner); {
+	case named.Owner == owner || named.Owner == c.id.user.Name:
+		return named, nil
+	case named != state.CredentialID{}:
+		return named, errDenied()
+	case controller.Info().Credential.Owner == owner:
+		return controller.Info().Credential, nil
+	case len(held) == 1:
+		return held[0].CredentialID, nil
+	}
+	return named, fault.New(errors.NotValid, "the model needs a credential, and %s has no single one on the controller; name one with --credential", owner)
 }
 
 func (s *server) credentialTag(id state.CredentialID) string {
@@ -30,11 +57,13 @@ func (c *call) updateCredentials(args params.UpdateCredentialsArgs) (result para
 		return result, err
 	}
 	for _, tagged := range args.Credentials {
-		id, err := c.credentialID(tagged.Tag)
-		if err == nil {
-			credential := cloud.Credential{Name: id.Name, AuthType: tagged.Credential.AuthType, Attributes: tagged.Credential.Attributes}
-			err = c.setCredential(controller, id.Owner, credential, args.Force)
+		id, err := c.ownCredentialID(tagged.Tag)
+		if err != nil {
+			result.Results = append(result.Results, params.UpdatedCredential{Tag: tagged.Tag, Error: params.NewError(err)})
+			continue
 		}
+		credential := cloud.Credential{Name: id.Name, AuthType: tagged.Credential.AuthType, Attributes: tagged.Credential.Attributes}
+		err = c.setCredential(controller, id.Owner, credential, args.Force)
 		if errors.Is(err, fault.TryAgain) {
 			return result, err
 		}
@@ -59,13 +88,19 @@ func (c *call) setCredential(controller *state.ControllerScope, owner string, cr
 	if err != nil {
 		return err
 	}
-	return controller.Change(c.ctx, func(tx state.ControllerTx) error { return tx.SetCredential(c.box(), owner, credential) })
+	return controller.Change(c.ctx, func(tx state.ControllerTx) error {
+		err := tx.SetCredential(c.box(), owner, credential)
+		if err == nil && len(tx.Credentials(owner)) > maxCredentials {
+			return fault.New(errors.QuotaLimitExceeded, "%s has %d credentials, which is the limit; remove one first", owner, maxCredentials)
+		}
+		return err
+	})
 }
 
 func (c *call) revokeCredentials(args params.RevokeCredentialsArgs) (params.ErrorResults, error) {
 	return changeController(c, func(tx state.ControllerTx) (result params.ErrorResults, _ error) {
 		for _, item := range args.Credentials {
-			id, err := c.credentialID(item.Tag)
+			id, err := c.ownCredentialID(item.Tag)
 			if err == nil {
 				err = tx.RemoveCredential(id, item.Force)
 			}
@@ -111,7 +146,7 @@ func (c *call) describeCredential(controller state.Controller, named params.Cred
 		Name: named.Name, Cloud: named.Cloud, Credential: params.Credential{AuthType: credential.AuthType, Attributes: credential.Attributes},
 	}}
 	for _, entry := range controller.ModelsUsing(stored.CredentialID) {
-		info.Models = append(info.Models, params.ModelAccess{Model: entry.Name, Access: "admin"})
+		info.Models = append(info.Models, params.ModelAccess{Model: entry.Name, Access: string(controller.ModelAccess(c.id.user, entry.UUID))})
 	}
 	return info, nil
 }

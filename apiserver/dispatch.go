@@ -23,6 +23,8 @@ type call struct {
 	ctx context.Context
 	// key is the same for each try, and for each time that a client resends.
 	key string
+	// object is the id of the watcher that the call is made on.
+	object string
 	// id and agent are the session's, as they were when the request came.
 	id    identity
 	agent *presence.Agent
@@ -39,17 +41,33 @@ type methodKey struct {
 type method struct {
 	methodKey
 	access
-	handle func(*call, json.RawMessage) (any, error)
+	effect
+	// findsModel and inOutage are set by patient and diagnoses.
+	findsModel, inOutage bool
+	// modelTags is set if the arguments can name models.
+	modelTags func(json.RawMessage) []string
+	handle    func(*call, json.RawMessage) (any, error)
 	// namesUnit is set if the arguments say which unit they are for.
 	namesUnit bool
 }
 
 type unitArgs interface{ UnitName() string }
 
+type modelArgs interface{ ModelTags() []string }
+
 // rpcMethod makes one row of the table.
 func rpcMethod[P, R any](m params.Method[P, R], who principal, on object, handler func(*call, P) (R, error)) method {
 	_, namesUnit := any(*new(P)).(unitArgs)
+	var modelTags func(json.RawMessage) []string
+	if _, ok := any(*new(P)).(modelArgs); ok {
+		modelTags = func(raw json.RawMessage) []string {
+			var args P
+			_ = rpc.Decode(raw, &args) // The handler's own decoding reports it.
+			return any(args).(modelArgs).ModelTags()
+		}
+	}
 	return method{
+		effect: effectOf(who, m.Name), modelTags: modelTags,
 		methodKey: methodKey{m.Facade, m.Version, m.Name}, access: access{who, on}, namesUnit: namesUnit,
 		handle: func(c *call, raw json.RawMessage) (any, error) {
 			var args P
@@ -81,6 +99,9 @@ func indexMethods(table []method) (map[methodKey]method, error) {
 		if m.namesUnit != (m.on == onOwnUnit) {
 			return nil, errors.Errorf("%s must be checked against a unit exactly if it names one", name)
 		}
+		if m.on == onNamedModels && m.modelTags == nil {
+			return nil, errors.Errorf("%s must name the models that it is checked against", name)
+		}
 		for _, version := range append(olderVersions(m.facade), m.version) {
 			key := methodKey{m.facade, version, m.name}
 			if _, twice := methods[key]; twice {
@@ -94,7 +115,7 @@ func indexMethods(table []method) (map[methodKey]method, error) {
 
 func (s *session) dispatch(ctx context.Context, req rpc.Request) (any, error) {
 	s.mu.Lock()
-	c := &call{session: s, ctx: ctx, id: s.id, agent: s.agent}
+	c := &call{session: s, ctx: ctx, object: req.Object, id: s.id, agent: s.agent}
 	s.mu.Unlock()
 	if c.id.machine != "" {
 		s.idle.Reset(agentTimeout)
@@ -103,28 +124,57 @@ func (s *session) dispatch(ctx context.Context, req rpc.Request) (any, error) {
 		c.agent.Hear()
 	}
 
+	if c.id.known() {
+		done, err := s.budgets.spend(ctx, c.id, len(req.Params))
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+	} else if s.strangerCalls.Add(1) > maxStrangerCalls {
+		s.drop()
+		return nil, errDenied()
+	}
+
 	m, ok := s.methods[methodKey{req.Facade, req.Version, req.Method}]
 	switch {
 	case !c.id.known() && m.who != anyone:
 		return nil, fault.New(errors.NotImplemented, "log in first, with Admin(3).Login")
 	case !ok || !m.inScope(c.id):
 		return nil, fault.New(errors.NotImplemented, "%.50s(%d).%.50s is not implemented on this connection", req.Facade, req.Version, req.Method)
-	case !m.admits(c.id):
-		return nil, errDenied()
-	case m.who == machineAgent && c.agent == nil && m.name != params.Hello.Name:
+	case m.who == machineAgent && c.id.machine != "" && c.agent == nil && m.name != params.Hello.Name:
 		return nil, fault.New(errors.BadRequest, "call Agent.Hello first")
 	}
 	c.key = c.id.user.Name + " " + m.facade + "." + m.name + " " + cmp.Or(req.Key, rand.Text())
 
-	return persist(ctx, func() (result any, err error) {
-		if m.on != onConnection && m.on != onController {
-			if c.model, err = s.model(ctx, c.id.model); err != nil {
+	r := request{access: m.access, effect: m.effect, id: c.id, name: m.facade + "." + m.name, args: req.Params}
+	if c.id.user.Name != "" && !m.inOutage {
+		var err error
+		r.id, err = s.renew(ctx, c.id)
+		for m.findsModel && errors.Is(err, fault.TryAgain) {
+			r.id, err = s.renew(ctx, c.id)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if c.id = r.id; m.on == onNamedModels {
+		r.models = modelsNamed(m.modelTags(req.Params))
+	} else if c.id.model != "" {
+		r.models = []string{c.id.model}
+	}
+	return s.perform(ctx, r, func() (any, error) { return c.serve(m, req.Params) })
+}
+
+func (c *call) serve(m method, args json.RawMessage) (any, error) {
+	return persist(c.ctx, func() (result any, err error) {
+		if c.id.model != "" && m.on != onConnection && !m.findsModel {
+			if c.model, err = c.server.model(c.ctx, c.id.model); err != nil {
 				return nil, err
 			}
 		}
 		// A bug in one handler must cost one call, not the controller.
-		if bug := worker.Protect(func() error { result, err = m.handle(c, req.Params); return nil }); bug != nil {
-			s.Logger.Errorf("%s.%s: %+v", m.facade, m.name, bug)
+		if bug := worker.Protect(func() error { result, err = m.handle(c, args); return nil }); bug != nil {
+			c.Logger.Errorf("%s.%s: %+v", m.facade, m.name, bug)
 			return nil, errors.New("internal error; the controller's log has the details")
 		}
 		return result, err
@@ -133,7 +183,13 @@ func (s *session) dispatch(ctx context.Context, req rpc.Request) (any, error) {
 
 // change makes a user's change to the model, once however often it is sent.
 func change[R any](c *call, f func(state.ModelTx) (R, error)) (R, error) {
-	return state.Once(c.ctx, c.model.ModelScope, c.key, f)
+	return state.Once(c.ctx, c.model.ModelScope, c.key, func(tx state.ModelTx) (result R, _ error) {
+		err := c.id.checkTrust(tx, func() (err error) {
+			result, err = f(tx)
+			return err
+		})
+		return result, err
+	})
 }
 
 // changeOnly is change for a call with no result.

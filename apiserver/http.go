@@ -1,8 +1,11 @@
 package apiserver
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/juju/errors"
 
@@ -25,11 +28,9 @@ func (s *server) newMux(table []route) (http.Handler, error) {
 			return nil, err
 		}
 		mux.HandleFunc(rt.pattern, func(w http.ResponseWriter, r *http.Request) {
-			err := s.authorize(r, rt.access)
-			if err == nil {
-				err = rt.serve(s, w, r)
-			}
+			err := s.serveRoute(rt, w, r)
 			if e := params.NewError(err); e != nil {
+				w.Header().Set("Connection", "close") // Its body may never end.
 				writeJSON(w, statusOf(err), params.CharmUpload{Error: e.Message, ErrorCode: e.Code})
 			}
 		})
@@ -37,21 +38,40 @@ func (s *server) newMux(table []route) (http.Handler, error) {
 	return mux, nil
 }
 
-// authorize admits no agent: those do everything over their RPC connection.
-func (s *server) authorize(r *http.Request, a access) error {
-	if a.who == anyone {
-		return nil
+// serveRoute admits no agent: those do everything over their RPC connection.
+func (s *server) serveRoute(rt route, w http.ResponseWriter, r *http.Request) error {
+	if rt.who == anyone {
+		return rt.serve(s, w, r)
 	}
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
 	tag, password, _ := r.BasicAuth()
-	if a.who == newMachine {
-		return s.authenticateNewMachine(r.Context(), r.PathValue("uuid"), tag, password)
+	uuid := r.PathValue("uuid")
+	if rt.who == newMachine {
+		if err := s.authenticateNewMachine(ctx, uuid, tag, password); err != nil {
+			return err
+		}
+		welcome(ctx)
+		return rt.serve(s, w, r)
 	}
-	id, err := persist(r.Context(), func() (identity, error) {
-		return s.authenticateUser(r.Context(), r.PathValue("uuid"), tag, password)
+	id, err := persist(ctx, func() (identity, error) {
+		id, err := s.authenticateUser(ctx, uuid, tag, password)
+		if err != nil {
+			return id, err
+		}
+		return id, s.attend(ctx, id, cancel)
 	})
-	if err == nil && !a.admits(id) {
-		return errDenied()
+	if err == nil {
+		id, err = s.renew(ctx, id)
 	}
+	if err != nil {
+		return err
+	}
+	welcome(ctx)
+	// An upload whose user is cut off would otherwise be read to its end.
+	defer context.AfterFunc(ctx, func() { hangUp(ctx) })()
+	asked := request{access: rt.access, effect: rt.effect(), id: id, models: []string{uuid}, name: fmt.Sprintf("%s %.300s", r.Method, strings.TrimPrefix(r.URL.Path, "/model/"+uuid))}
+	_, err = s.perform(ctx, asked, func() (any, error) { return nil, rt.serve(s, w, r.WithContext(ctx)) })
 	return err
 }
 

@@ -7,7 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -50,8 +50,8 @@ func (f *fixture) request(info api.Info, method, path string, body []byte) (int,
 func TestRoutesAdmitOnlyUsers(t *testing.T) {
 	f := newFixture(t)
 	for _, rt := range routeTable() {
-		if rt.who == newMachine {
-			continue // It has a test of its own.
+		if rt.who == newMachine || rt.who == anyone {
+			continue // They have tests of their own.
 		}
 		method, path, _ := strings.Cut(rt.pattern, " /model/{uuid}")
 		if strings.HasSuffix(rt.pattern, "/api") {
@@ -92,7 +92,7 @@ func TestBadUploadsStoreNothing(t *testing.T) {
 			t.Errorf("%s: got %d, %s", tc.name, status, text)
 		}
 	}
-	if left, _ := os.ReadDir(f.config.SpoolDir); len(left) > 0 {
+	if left, _ := filepath.Glob(filepath.Join(f.config.SpoolDir, "upload-*")); len(left) > 0 {
 		t.Errorf("the spool holds %v", left)
 	}
 

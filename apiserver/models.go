@@ -44,7 +44,10 @@ func (c *call) createModel(args params.CreateModelArgs) (params.ModelInfo, error
 	if args.CloudTag != "" && args.CloudTag != names.Cloud.Tag(cloud.Name) || args.Region != "" && args.Region != cloud.Region {
 		return params.ModelInfo{}, fault.New(errors.NotFound, "this controller has only the cloud %s/%s; use that, or name none", cloud.Name, cloud.Region)
 	}
-	owner, errOwner := names.User.Parse(cmp.Or(args.OwnerTag, names.User.Tag(c.id.user.Name)))
+	owner, errOwner := parseUser(cmp.Or(args.OwnerTag, names.User.Tag(c.id.user.Name)))
+	if errOwner == nil && !c.id.actsFor(owner) {
+		return params.ModelInfo{}, errDenied()
+	}
 	settings, errSettings := c.checkSettings(args.Config)
 	var credential state.CredentialID
 	var errCredential error
@@ -57,7 +60,11 @@ func (c *call) createModel(args params.CreateModelArgs) (params.ModelInfo, error
 	newUUID := uuid.NewString()
 	entry, err := changeController(c, func(tx state.ControllerTx) (state.ModelEntry, error) {
 		entry, err := tx.AddModel(newUUID, args.Name, owner, settings)
-		if err != nil || args.Credential == "" {
+		if err != nil || args.Credential == "" && entry.Credential == (state.CredentialID{}) {
+			return entry, err
+		}
+		credential, err := c.credentialFor(tx.Controller, owner, credential)
+		if err != nil {
 			return entry, err
 		}
 		return tx.UseCredential(entry, credential)
@@ -67,26 +74,40 @@ func (c *call) createModel(args params.CreateModelArgs) (params.ModelInfo, error
 	}
 	// The model exists whatever this says; waiting only spares the next call.
 	_, _ = c.server.model(c.ctx, entry.UUID)
+	if id, err := c.renew(c.ctx, c.id); err == nil {
+		c.id = id
+	}
 	return c.infoOf(entry), nil
 }
 
 // infoOf describes a model as far as its entry does.
-func (s *server) infoOf(entry state.ModelEntry) params.ModelInfo {
+func (c *call) infoOf(entry state.ModelEntry) params.ModelInfo {
 	return params.ModelInfo{
-		ModelDetails:   s.details(entry),
-		Users:          []params.ModelUser{{ModelTag: names.Model.Tag(entry.UUID), User: entry.Owner, DisplayName: entry.Owner, Access: "admin"}},
+		ModelDetails:   c.details(entry),
+		Users:          c.usersOf(entry.UUID),
 		Machines:       []params.ModelMachine{},
 		SecretBackends: []params.None{},
 	}
 }
 
-func (c *call) listModels(params.ModelSummariesArgs) (result params.Results[params.Result[params.ModelSummary]], err error) {
-	controller, err := c.controller(c.ctx)
+func (c *call) listModels(args params.ModelSummariesArgs) (result params.Results[params.Result[params.ModelSummary]], _ error) {
+	name, err := parseUser(cmp.Or(args.UserTag, names.User.Tag(c.id.user.Name)))
 	if err != nil {
 		return result, err
+	} else if !c.id.actsFor(name) {
+		return result, errDenied()
 	}
-	for _, entry := range controller.Snapshot().Models() {
-		summary := &params.ModelSummary{ModelDetails: c.details(entry), UserAccess: "admin", Counts: []params.EntityCount{}}
+	user, ok := c.id.view.User(name)
+	if !ok {
+		return result, state.ErrNoUser(name)
+	}
+	result.Results = []params.Result[params.ModelSummary]{}
+	for _, entry := range c.id.view.Models() {
+		level := c.id.view.ModelAccess(user, entry.UUID)
+		if level == "" && (!args.All || !c.id.user.Superuser) {
+			continue
+		}
+		summary := &params.ModelSummary{ModelDetails: c.details(entry), UserAccess: string(level), Counts: []params.EntityCount{}}
 		// One model whose state is down must not hold up the list.
 		if model, ok := c.Sources.Models.Get(entry.UUID); ok {
 			snapshot := model.Snapshot()

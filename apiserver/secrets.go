@@ -150,7 +150,7 @@ func (c *call) changeAccess(args params.GrantSecretArgs, apply func(tx state.Mod
 
 func (c *call) listSecrets(args params.ListSecretsArgs) (params.Results[params.SecretDetails], error) {
 	reply := params.Results[params.SecretDetails]{Results: []params.SecretDetails{}}
-	if args.ShowSecrets && !(access{modelWriter, onModel}).admits(c.id) {
+	if args.ShowSecrets && !c.id.mayOn(c.id.model, state.Admin) {
 		return reply, errDenied()
 	}
 	model, filter := c.model.Snapshot(), args.Filter

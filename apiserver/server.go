@@ -16,6 +16,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/juju/errors"
@@ -23,6 +24,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/daemonconf"
+	"github.com/reeve-project/reeve/internal/password"
 	"github.com/reeve-project/reeve/internal/userdata"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/worker"
@@ -37,7 +39,7 @@ type Config struct {
 	// Agent says how to install a machine's, and Binary is the file that it fetches.
 	Agent  func(modelUUID, machine, nonce string) (userdata.Agent, error)
 	Binary string
-	// SpoolDir holds uploads while they are checked.
+	// SpoolDir holds uploads while they are checked, and the list of superusers.
 	SpoolDir string
 	// Report describes the controller's workers.
 	Report func(context.Context) worker.Report
@@ -46,8 +48,13 @@ type Config struct {
 
 type server struct {
 	Config
-	methods map[methodKey]method
-	store   storeCache
+	methods   map[methodKey]method
+	store     storeCache
+	passwords *password.Keeper
+	roster    roster
+	budgets   budgets
+	// audits counts the entries written.
+	audits atomic.Int64
 	// requests is held for reading by each one under way, websockets included,
 	// which http.Server does not wait for.
 	requests sync.RWMutex
@@ -55,7 +62,8 @@ type server struct {
 
 // Start listens, and returns the worker that serves.
 func Start(cfg Config) (worker.Worker, error) {
-	s := &server{Config: cfg}
+	s := &server{Config: cfg, passwords: password.NewKeeper()}
+	s.loadRoster()
 	var err error
 	if s.methods, err = indexMethods(methodTable()); err != nil {
 		return nil, err
@@ -73,17 +81,21 @@ func Start(cfg Config) (worker.Worker, error) {
 	if cfg.Controller.Cloud.Type == cloud.Local {
 		host = cfg.Controller.Address
 	}
-	listener, err := tls.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(cfg.Controller.APIPort)), tlsConfig)
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(cfg.Controller.APIPort)))
 	if err != nil {
 		return nil, errors.Annotate(err, "cannot listen for API connections")
 	}
+	listener = tls.NewListener(newLobby(listener, lobbySize), tlsConfig)
 	return worker.Go(func(ctx context.Context, _ *worker.Group) error { return s.serve(ctx, listener, mux) }), nil
 }
 
 func (s *server) serve(ctx context.Context, listener net.Listener, mux http.Handler) error {
 	defer s.requests.Lock() // Waits for those under way, and admits no more.
+	var following sync.WaitGroup
+	defer following.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	following.Go(func() { s.followUsers(ctx) })
 	defer s.Sources.Presence.Listen()()
 	httpServer := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -94,6 +106,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, mux http.Hand
 			mux.ServeHTTP(w, r)
 		}),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ConnContext:       withVisitor,
 		ReadHeaderTimeout: loginTimeout,
 		IdleTimeout:       loginTimeout,
 		MaxHeaderBytes:    maxLoginFrame,

@@ -1,12 +1,14 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -30,6 +32,8 @@ type session struct {
 	drop func()
 	// idle ends it if nobody logs in, or an agent falls silent.
 	idle *time.Timer
+	// strangerCalls counts those made before a login.
+	strangerCalls atomic.Int64
 
 	mu    sync.Mutex
 	id    identity
@@ -78,7 +82,7 @@ func (c *call) login(req params.LoginRequest) (result params.LoginResult, err er
 	if err != nil {
 		return result, err
 	}
-	if err := c.admit(id); err != nil {
+	if err := c.admit(c.ctx, id); err != nil {
 		return result, err
 	}
 
@@ -90,12 +94,11 @@ func (c *call) login(req params.LoginRequest) (result params.LoginResult, err er
 		Facades:       c.facades(id),
 	}
 	if id.machine == "" {
-		result.UserInfo = &params.UserInfo{Identity: names.User.Tag(id.user.Name), DisplayName: id.user.Name, ControllerAccess: "login"}
-		if id.user.Superuser {
-			result.UserInfo.ControllerAccess = "superuser"
+		result.UserInfo = &params.UserInfo{
+			Identity: names.User.Tag(id.user.Name), DisplayName: cmp.Or(id.user.DisplayName, id.user.Name), ControllerAccess: string(id.user.ControllerAccess()),
 		}
-		if id.model != "" && (access{who: modelWriter}).admits(id) {
-			result.UserInfo.ModelAccess = "admin"
+		if id.model != "" {
+			result.UserInfo.ModelAccess = string(id.view.ModelAccess(id.user, id.model))
 		}
 	}
 	if id.model != "" {
@@ -120,13 +123,23 @@ func hostPorts(controller daemonconf.Controller) (all []params.HostPort) {
 }
 
 // admit lifts the limits on strangers.
-func (s *session) admit(id identity) error {
+func (s *session) admit(ctx context.Context, id identity) error {
+	if id.machine == "" && id.model != "" && !id.mayOn(id.model, state.Read) {
+		return errDenied()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.id.known() {
 		return fault.New(errors.BadRequest, "already logged in; open another connection to log in as someone else")
 	}
+	if id.machine == "" {
+		if err := s.attend(ctx, id, s.drop); err != nil {
+			return err
+		}
+	}
+	welcome(ctx)
 	s.id = id
+	s.id.view = state.Controller{} // Each call takes its own.
 	s.conn.SetReadLimit(rpc.MaxRequest)
 	if s.idle.Stop(); id.machine != "" {
 		s.idle.Reset(agentTimeout)
@@ -134,8 +147,10 @@ func (s *session) admit(id identity) error {
 	return nil
 }
 
-// facades lists those in which id may call something.
+// facades lists those in which id may call something, given the rights. A user
+// who lacks them should hear so, and not that the facade is missing.
 func (s *server) facades(id identity) []params.FacadeVersions {
+	id.user.Superuser = id.user.Name != ""
 	versions := map[string]map[int]bool{}
 	for key, m := range s.methods {
 		if m.inScope(id) && m.admits(id) {

@@ -7,28 +7,28 @@ import (
 )
 
 // methodTable lists every RPC method, with who may call it and on what. What
-// is not here is not served.
+// is not here is not served. See effectOf for what counts as a change.
 func methodTable() []method {
-	return append(slices.Concat(bundleMethods(), storeMethods(), containerMethods(), clientMethods(), commandMethods()), []method{
+	return append(slices.Concat(bundleMethods(), storeMethods(), containerMethods(), clientMethods(), commandMethods(), userMethods()), []method{
 		rpcMethod(params.Login, anyone, onConnection, (*call).login),
-		rpcMethod(params.Ping, loggedIn, onConnection, (*call).ping),
+		rpcMethod(params.Ping, loggedIn, onConnection, (*call).ping).diagnoses(),
 
-		rpcMethod(params.CreateModel, superuser, onController, (*call).createModel),
-		rpcMethod(params.ListModelSummaries, superuser, onController, (*call).listModels),
-		rpcMethod(params.DestroyModels, superuser, onController, (*call).destroyModels),
-		rpcMethod(params.DestroyController, superuser, onController, (*call).destroyController),
-		rpcMethod(params.AwaitRemoval, superuser, onController, (*call).awaitRemoval),
-		rpcMethod(params.ControllerReport, superuser, onController, (*call).controllerReport),
-		rpcMethod(params.PlanDestruction, superuser, onController, (*call).planDestruction),
-		rpcMethod(params.ListCloudResources, superuser, onController, (*call).listCloudResources),
+		rpcMethod(params.CreateModel, modelCreator, onController, (*call).createModel),
+		rpcMethod(params.ListModelSummaries, anyUser, onController, (*call).listModels).reads(),
+		rpcMethod(params.DestroyModels, modelAdmin, onNamedModels, (*call).destroyModels).destroys(),
+		rpcMethod(params.DestroyController, superuser, onController, (*call).destroyController).destroys(),
+		rpcMethod(params.AwaitRemoval, anyUser, onController, (*call).awaitRemoval).reads(),
+		rpcMethod(params.ControllerReport, superuser, onController, (*call).controllerReport).diagnoses(),
+		rpcMethod(params.PlanDestruction, modelAdmin, onNamedModels, (*call).planDestruction).reads(),
+		rpcMethod(params.ListCloudResources, anyUser, onController, (*call).visibleCloudResources).reads(),
 		rpcMethod(params.RemoveCloudResource, superuser, onController, (*call).removeCloudResource),
-		rpcMethod(params.GetLedger, superuser, onController, (*call).getLedger),
-		rpcMethod(params.ListClouds, superuser, onController, (*call).listClouds),
+		rpcMethod(params.GetLedger, superuser, onController, (*call).getLedger).reads(),
+		rpcMethod(params.ListClouds, anyUser, onController, (*call).listClouds).reads(),
 		rpcMethod(params.UpdateCloud, superuser, onController, (*call).updateCloud),
-		rpcMethod(params.UpdateCredentials, superuser, onController, (*call).updateCredentials),
-		rpcMethod(params.RevokeCredentials, superuser, onController, (*call).revokeCredentials),
-		rpcMethod(params.CredentialContents, superuser, onController, (*call).credentialContents),
-		rpcMethod(params.GetModelInfo, superuser, onController, (*call).modelInfo),
+		rpcMethod(params.UpdateCredentials, anyUser, onController, (*call).updateCredentials),
+		rpcMethod(params.RevokeCredentials, anyUser, onController, (*call).revokeCredentials).removes(),
+		rpcMethod(params.CredentialContents, anyUser, onController, (*call).credentialContents).reads(),
+		rpcMethod(params.GetModelInfo, modelReader, onNamedModels, (*call).modelInfo),
 
 		rpcMethod(params.GetStatus, modelReader, onModel, (*call).fullStatus),
 		rpcMethod(params.Wait, modelReader, onModel, (*call).wait),
@@ -41,7 +41,7 @@ func methodTable() []method {
 		rpcMethod(params.GetModelConstraints, modelReader, onModel, (*call).getModelConstraints),
 		rpcMethod(params.ListSubnets, modelReader, onModel, (*call).listSubnets),
 		rpcMethod(params.ListKeys, modelReader, onModel, (*call).listKeys),
-		rpcMethod(params.FindSSHTarget, modelReader, onModel, (*call).findSSHTarget),
+		rpcMethod(params.FindSSHTarget, modelAdmin, onModel, (*call).findSSHTarget).reads(),
 		rpcMethod(params.GetCharmActions, modelReader, onModel, (*call).charmActions),
 		rpcMethod(params.GetTasks, modelReader, onModel, (*call).getTasks),
 		rpcMethod(params.AwaitTasks, modelReader, onModel, (*call).awaitTasks),
@@ -72,19 +72,19 @@ func methodTable() []method {
 		rpcMethod(params.DestroyApplication, modelWriter, onModel, (*call).destroyApplications),
 		rpcMethod(params.DestroyRelation, modelWriter, onModel, (*call).destroyRelation),
 		rpcMethod(params.DestroyMachines, modelWriter, onModel, (*call).destroyMachines),
-		rpcMethod(params.PlanRemoval, modelWriter, onModel, (*call).planRemoval),
+		rpcMethod(params.PlanRemoval, modelWriter, onModel, (*call).planRemoval).reads(),
 		rpcMethod(params.RetryProvisioning, modelWriter, onModel, (*call).retryProvisioning),
 		rpcMethod(params.SetConstraints, modelWriter, onModel, (*call).setConstraints),
 		rpcMethod(params.SetModelConstraints, modelWriter, onModel, (*call).setModelConstraints),
 		rpcMethod(params.Expose, modelWriter, onModel, (*call).expose),
 		rpcMethod(params.Unexpose, modelWriter, onModel, (*call).unexpose),
-		rpcMethod(params.AddKeys, modelWriter, onModel, (*call).addKeys),
-		rpcMethod(params.DeleteKeys, modelWriter, onModel, (*call).deleteKeys),
+		rpcMethod(params.AddKeys, modelAdmin, onModel, (*call).addKeys),
+		rpcMethod(params.DeleteKeys, modelAdmin, onModel, (*call).deleteKeys),
 		rpcMethod(params.EnlistMachine, modelWriter, onModel, (*call).enlistMachine),
-		rpcMethod(params.FindKeptInstance, superuser, onModel, (*call).findKeptInstance),
+		rpcMethod(params.FindKeptInstance, superuser, onModel, (*call).findKeptInstance).reads(),
 		rpcMethod(params.EnqueueOperation, modelWriter, onModel, (*call).enqueueOperation),
-		rpcMethod(params.Exec, modelWriter, onModel, (*call).exec),
-		rpcMethod(params.ExecEverywhere, modelWriter, onModel, (*call).execEverywhere),
+		rpcMethod(params.Exec, modelAdmin, onModel, (*call).exec),
+		rpcMethod(params.ExecEverywhere, modelAdmin, onModel, (*call).execEverywhere),
 		rpcMethod(params.CancelTasks, modelWriter, onModel, (*call).cancelTasks),
 		rpcMethod(params.CreateSecrets, modelWriter, onModel, (*call).createSecrets),
 		rpcMethod(params.UpdateSecrets, modelWriter, onModel, (*call).updateSecrets),
@@ -133,6 +133,7 @@ func routeTable() []route {
 	return []route{
 		{"GET /api", access{anyone, onConnection}, (*server).serveRPC},
 		{"GET /model/{uuid}/api", access{anyone, onConnection}, (*server).serveRPC},
+		{"POST /register", access{anyone, onConnection}, (*server).serveRegistration},
 		{"GET /model/{uuid}/log", access{modelReader, onModel}, (*server).serveLog},
 		{"POST /model/{uuid}/charms", access{modelWriter, onModel}, (*server).serveUpload},
 		{"GET /model/{uuid}/agent-binary", access{newMachine, onModel}, (*server).serveBinary},
@@ -146,6 +147,8 @@ func olderVersions(facade string) []int {
 	switch facade {
 	case "Application":
 		return []int{19}
+	case "Charms":
+		return []int{6}
 	case "Client":
 		return []int{6, 7}
 	case "Controller":

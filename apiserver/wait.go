@@ -71,7 +71,7 @@ func (c *call) wait(args params.WaitArgs) (params.Activity, error) {
 func (c *call) awaitRemoval(args params.AwaitRemovalArgs) (params.Activity, error) {
 	controller, errController := c.controller(c.ctx)
 	uuid, errTag := modelOrAll(args.ModelTag)
-	if err := cmp.Or(errController, errTag); err != nil {
+	if err := cmp.Or(errController, errTag, c.checkMayFollow(uuid)); err != nil {
 		return params.Activity{}, err
 	}
 	changes := controller.Watch(state.Models)

@@ -36,6 +36,11 @@ func (tx ControllerTx) inner() *txn { return tx.t }
 
 func editController(t *txn) ControllerTx { return ControllerTx{Controller{t.snapshot}, t} }
 
+// Try keeps f's edits only if f succeeds, so one item of a bulk call can fail.
+func (tx ControllerTx) Try(f func(ControllerTx) error) error {
+	return tx.t.try(func(t *txn) error { return f(editController(t)) })
+}
+
 // ControllerInfo is the controller's own record.
 type ControllerInfo struct {
 	UUID string `json:"uuid"`
@@ -51,15 +56,6 @@ type ControllerInfo struct {
 }
 
 func (ControllerInfo) key() string { return string(TheController) }
-
-// User is someone who may log in.
-type User struct {
-	Name         string `json:"name"`
-	PasswordHash string `json:"password-hash"`
-	Superuser    bool   `json:"superuser,omitempty"`
-}
-
-func (u User) key() string { return "user/" + u.Name }
 
 // ModelEntry is a model in the controller's list. A model's life begins and
 // ends here: its own scope is made after the entry, and purged before it goes.
@@ -129,7 +125,7 @@ func OpenController(ctx context.Context, lease *Lease, seed Seed) (worker.Worker
 		} else if seed.Spent {
 			return errors.New("the controller's records are missing from its database; put the database's files back, or run `reeve kill-controller`")
 		}
-		tx.t.put(User{Name: AdminUser, PasswordHash: seed.AdminPasswordHash, Superuser: true})
+		tx.t.put(User{Name: AdminUser, DisplayName: AdminUser, CreatedBy: AdminUser, Created: tx.t.now, Key: Key{PasswordHash: seed.AdminPasswordHash}, Superuser: true})
 		info := ControllerInfo{UUID: seed.UUID, ModelDefaults: seed.ModelDefaults, ModelConstraints: seed.ModelConstraints, Cloud: seed.Cloud}
 		if seed.Credential.AuthType != "" {
 			info.Credential = CredentialID{AdminUser, seed.Credential.Name}
@@ -150,9 +146,6 @@ func (c Controller) Info() ControllerInfo {
 	info, _ := get[ControllerInfo](c.s, ControllerInfo{}.key())
 	return info
 }
-
-// User looks a user up.
-func (c Controller) User(name string) (User, bool) { return get[User](c.s, User{Name: name}.key()) }
 
 // Model looks a model up.
 func (c Controller) Model(uuid string) (ModelEntry, error) {
@@ -180,7 +173,7 @@ func (tx ControllerTx) AddModel(uuid, name, owner string, settings map[string]st
 			"%.100q is not a valid model name; use up to %d lower-case letters, digits and hyphens, with no hyphen first", name, names.MaxLength)
 	}
 	if _, ok := tx.User(owner); !ok {
-		return entry, fault.New(errors.NotFound, "user %q not found", owner)
+		return entry, ErrNoUser(owner)
 	}
 	if other, ok := get[ModelEntry](tx.s, entry.indexes()[0]); ok {
 		if err := other.mustLive("model", name); err != nil {
@@ -196,6 +189,7 @@ func (tx ControllerTx) AddModel(uuid, name, owner string, settings map[string]st
 		return entry, err
 	}
 	tx.t.put(entry)
+	tx.t.put(Grant{User: owner, Model: uuid, Access: Admin})
 	return entry, nil
 }
 
@@ -243,5 +237,7 @@ func (tx ControllerTx) Destroy(withModels bool, force Force) error {
 func (tx ControllerTx) RemoveModel(uuid string) {
 	if entry, err := tx.Model(uuid); err == nil && entry.Gone() {
 		tx.t.remove(entry.key())
+		tx.RemoveBlocks(uuid)
+		tx.pruneGrants()
 	}
 }

@@ -1,0 +1,118 @@
+package apiserver
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/state"
+)
+
+// modifyAccess applies f to each change.
+func (c *call) modifyAccess(args params.AccessChanges, f func(tx state.ControllerTx, change params.AccessChange, user string, granted bool) error) (params.ErrorResults, error) {
+	return c.changeUsers(len(args.Changes), func(tx state.ControllerTx, i int) error {
+		change := args.Changes[i]
+		user, err := parseUser(change.UserTag)
+		if change.Action != "grant" && change.Action != "revoke" {
+			return fault.New(errors.NotValid, "%.50q is not an action; use grant or revoke", change.Action)
+		} else if err != nil {
+			return err
+		}
+		return f(tx, change, user, change.Action == "grant")
+	})
+}
+
+func (c *call) modifyControllerAccess(args params.AccessChanges) (params.ErrorResults, error) {
+	return c.modifyAccess(args, func(tx state.ControllerTx, change params.AccessChange, user string, granted bool) error {
+		return tx.SetControllerAccess(user, state.Access(change.Access), granted)
+	})
+}
+
+func (c *call) modifyModelAccess(args params.AccessChanges) (params.ErrorResults, error) {
+	return c.modifyAccess(args, func(tx state.ControllerTx, change params.AccessChange, user string, granted bool) error {
+		uuid, err := names.Model.Parse(change.ModelTag)
+		return cmp.Or(err, tx.SetModelAccess(user, uuid, state.Access(change.Access), granted))
+	})
+}
+
+func (c *call) modifyCloudAccess(args params.AccessChanges) (params.ErrorResults, error) {
+	return c.modifyAccess(args, func(tx state.ControllerTx, change params.AccessChange, user string, granted bool) error {
+		if state.Access(change.Access) != state.AddModel {
+			return fault.New(errors.NotSupported, "%.50q access to a cloud is not supported; use add-model, or make the user a superuser", change.Access)
+		}
+		cloud, err := names.Cloud.Parse(change.CloudTag)
+		return cmp.Or(err, c.checkCloudName(cloud), tx.SetControllerAccess(user, state.AddModel, granted))
+	})
+}
+
+func (c *call) getControllerAccess(args params.UserTags) (params.Results[params.Result[params.UserAccess]], error) {
+	return describeEach(args, names.User, func(name string) (params.UserAccess, error) {
+		user, err := c.visibleUser(name)
+		return params.UserAccess{UserTag: names.User.Tag(user.Name), Access: string(user.ControllerAccess())}, err
+	}), nil
+}
+
+func (c *call) getModelUsers(args params.Entities) (params.Results[params.Result[params.ModelUser]], error) {
+	results := []params.Result[params.ModelUser]{}
+	for _, uuid := range modelsNamed(args.ModelTags()) {
+		if _, err := c.id.view.Model(uuid); err != nil {
+			results = append(results, params.Result[params.ModelUser]{Error: params.NewError(err)})
+			continue
+		}
+		for _, user := range c.usersOf(uuid) {
+			results = append(results, params.Result[params.ModelUser]{Result: &user})
+		}
+	}
+	return params.Results[params.Result[params.ModelUser]]{Results: results}, nil
+}
+
+// usersOf lists who has been granted a model. Only its admins see more than themselves.
+func (c *call) usersOf(uuid string) []params.ModelUser {
+	users := []params.ModelUser{}
+	for _, grant := range c.id.view.Grants(uuid) {
+		if user, _ := c.id.view.User(grant.User); user.Name == c.id.user.Name || c.id.mayOn(uuid, state.Admin) {
+			users = append(users, params.ModelUser{
+				ModelTag: names.Model.Tag(uuid), User: user.Name, DisplayName: cmp.Or(user.DisplayName, user.Name), Access: string(grant.Access),
+			})
+		}
+	}
+	return users
+}
+
+// checkMayFollow is for a call that may also be about a model that has just gone,
+// and its grants with it.
+func (c *call) checkMayFollow(uuid string) error {
+	if _, gone := c.id.view.Model(uuid); (gone == nil || uuid == "") && !c.id.mayOn(uuid, state.Read) {
+		return errDenied()
+	}
+	return nil
+}
+
+// visibleCloudResources lists those of the models that the caller may read.
+func (c *call) visibleCloudResources(args params.CloudResourcesArgs) (params.CloudResources, error) {
+	uuid, err := modelOrAll(args.ModelTag)
+	if err == nil && uuid != "" {
+		err = c.checkMayFollow(uuid)
+	}
+	if err != nil {
+		return params.CloudResources{}, err
+	} else if c.id.mayOn(uuid, state.Read) {
+		return c.listCloudResources(args)
+	}
+	all := params.CloudResources{Resources: []params.CloudResource{}}
+	for _, model := range c.id.view.GrantedModels(c.id.user.Name) {
+		if uuid == "" {
+			some, err := c.listCloudResources(params.CloudResourcesArgs{ModelTag: names.Model.Tag(model)})
+			if err != nil {
+				return all, err
+			}
+			all.Resources, all.Unchecked = append(all.Resources, some.Resources...), cmp.Or(all.Unchecked, some.Unchecked)
+		}
+	}
+	slices.SortStableFunc(all.Resources, func(a, b params.CloudResource) int { return cmp.Compare(a.Model, b.Model) })
+	return all, nil
+}

@@ -1,0 +1,82 @@
+package apiserver
+
+import (
+	"context"
+	"crypto/rand"
+
+	"github.com/reeve-project/reeve/state"
+)
+
+// identity is whoever has logged in: a user, a machine's agent, or nobody.
+type identity struct {
+	user    state.User
+	machine string
+	// model is the one in the path, if any.
+	model string
+
+	// The rest is only for users. view is the controller as it was when the
+	// request came; only a row that diagnoses is served without one.
+	view state.Controller
+	// connection tells this login from the user's others.
+	connection string
+}
+
+func (id identity) known() bool { return id.user.Name != "" || id.machine != "" }
+
+// mayOn reports whether id is a user with at least that access to a model.
+func (id identity) mayOn(modelUUID string, level state.Access) bool {
+	return id.user.Name != "" && id.view.ModelAccess(id.user, modelUUID).Covers(level)
+}
+
+// actsFor reports whether id may see and manage what is a user's own.
+func (id identity) actsFor(user string) bool { return id.user.Superuser || id.user.Name == user }
+
+// stands reports whether id's login is still good, given its user's record now.
+func (id identity) stands(now state.User) bool {
+	return now.Active() && (now.Generation == id.user.Generation || now.Spared == id.connection)
+}
+
+// renew gives a user the rights of this moment.
+func (s *server) renew(ctx context.Context, id identity) (identity, error) {
+	controller, err := persist(ctx, func() (*state.ControllerScope, error) { return s.controller(ctx) })
+	if err != nil {
+		return id, err
+	}
+	id.view = controller.Snapshot()
+	now, _ := id.view.User(id.user.Name)
+	if !id.stands(now) {
+		return id, errDenied()
+	}
+	id.user = now
+	return id, nil
+}
+
+// authenticateUser checks a user's password, and only then that the model exists.
+func (s *server) authenticateUser(ctx context.Context, modelUUID, tag, password string) (identity, error) {
+	id := identity{model: modelUUID, connection: rand.Text()}
+	name, err := parseUser(tag)
+	if err != nil {
+		return id, errBadLogin()
+	}
+	scope, listed := s.Sources.Controller.Get(s.Controller.UUID)
+	if last, ok := s.roster.superuser(name); ok && (!listed || scope.Check() != nil) {
+		// The engine report is needed most when the database is down.
+		id.user = last
+	} else {
+		controller, err := s.controller(ctx)
+		if err != nil {
+			return id, err
+		}
+		id.view = controller.Snapshot()
+		id.user, _ = id.view.User(name)
+	}
+	if ok, err := s.passwords.Check(ctx, name, networkOf(addressOf(ctx)), id.user.PasswordHash, password); err != nil {
+		return identity{}, err
+	} else if !ok || !id.user.Active() {
+		return identity{}, errBadLogin()
+	}
+	if modelUUID != "" {
+		_, err = s.entry(ctx, modelUUID)
+	}
+	return id, err
+}

@@ -1,0 +1,181 @@
+package apiserver
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/state"
+	"github.com/reeve-project/reeve/worker"
+)
+
+const (
+	// superusersFile lets them read the engine report while the database is down,
+	// even if it has been since before the controller started.
+	superusersFile = "superusers.json"
+	// maxConnections bounds one user's connections, log streams and uploads together.
+	maxConnections = 1024
+	// loginPrecision spares most logins a write.
+	loginPrecision = 10 * time.Minute
+)
+
+// roster knows which users are connected, and who the superusers were when last seen.
+type roster struct {
+	// logins are waiting to be recorded.
+	logins chan string
+
+	// reviewing keeps an older list from being saved over a newer one.
+	reviewing sync.Mutex
+	saved     []byte
+
+	mu         sync.Mutex
+	superusers []state.User
+	connected  map[string]map[*attendee]bool
+}
+
+type attendee struct {
+	identity
+	drop func()
+}
+
+func (s *server) loadRoster() {
+	r := &s.roster
+	r.logins, r.connected = make(chan string, 64), map[string]map[*attendee]bool{}
+	var err error
+	if r.saved, err = os.ReadFile(filepath.Join(s.SpoolDir, superusersFile)); errors.Is(err, os.ErrNotExist) {
+		// The database has never been seen, so the first password cannot have changed.
+		r.superusers = []state.User{{Name: state.AdminUser, Key: state.Key{PasswordHash: s.Controller.Seed.AdminPasswordHash}, Superuser: true}}
+	} else if err != nil || json.Unmarshal(r.saved, &r.superusers) != nil {
+		s.Logger.Warningf("cannot read %s, so nobody can log in until the database is up", superusersFile)
+	}
+}
+
+func (r *roster) superuser(name string) (state.User, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if i := slices.IndexFunc(r.superusers, func(u state.User) bool { return u.Name == name }); i >= 0 {
+		return r.superusers[i], true
+	}
+	return state.User{}, false
+}
+
+// attend has drop called if a user loses anything before ctx ends.
+func (s *server) attend(ctx context.Context, id identity, drop func()) error {
+	r, a, name := &s.roster, &attendee{identity{user: id.user, connection: id.connection}, drop}, id.user.Name
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// A review may have come and gone while the password was being checked.
+	if controller, running := s.Sources.Controller.Get(s.Controller.UUID); running {
+		if now, _ := controller.Snapshot().User(name); !id.stands(now) {
+			return fault.New(fault.TryAgain, "your access has just changed; try again")
+		}
+	}
+	if len(r.connected[name]) >= maxConnections {
+		return fault.New(errors.QuotaLimitExceeded, "user %s has %d connections open, which is the limit; close some", name, maxConnections)
+	} else if r.connected[name] == nil {
+		r.connected[name] = map[*attendee]bool{}
+	}
+	r.connected[name][a] = true
+	context.AfterFunc(ctx, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if delete(r.connected[name], a); len(r.connected[name]) == 0 {
+			delete(r.connected, name)
+		}
+	})
+	if time.Since(id.user.LastLogin) > loginPrecision {
+		select {
+		case r.logins <- name:
+		default: // The next one will be noted.
+		}
+	}
+	return nil
+}
+
+// reviewUsers ends the logins that no longer stand, and saves the superusers.
+func (s *server) reviewUsers() {
+	r := &s.roster
+	r.reviewing.Lock()
+	defer r.reviewing.Unlock()
+	controller, running := s.Sources.Controller.Get(s.Controller.UUID)
+	if !running {
+		return
+	}
+	data, err := json.Marshal(r.review(controller))
+	if err == nil && !bytes.Equal(data, r.saved) {
+		err = renameio.WriteFile(filepath.Join(s.SpoolDir, superusersFile), data, 0o600, renameio.WithTempDir(s.SpoolDir))
+	}
+	if err != nil {
+		s.Logger.Errorf("cannot save %s: %v", superusersFile, err)
+		return
+	}
+	r.saved = data
+}
+
+func (r *roster) review(controller *state.ControllerScope) []state.User {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// Taken under the lock, it is no older than any login that is listed.
+	snapshot := controller.Snapshot()
+	r.superusers = nil
+	for _, u := range snapshot.Users() {
+		if u.Superuser && u.Active() {
+			r.superusers = append(r.superusers, state.User{Name: u.Name, Key: u.Key, Superuser: true, Generation: u.Generation})
+		}
+	}
+	for name, attendees := range r.connected {
+		now, _ := snapshot.User(name)
+		for a := range attendees {
+			if !a.stands(now) {
+				a.drop()
+			}
+		}
+	}
+	return r.superusers
+}
+
+// followUsers reviews them after each change, through any number of outages.
+func (s *server) followUsers(ctx context.Context) {
+	for {
+		controller, err := s.Sources.Controller.Await(ctx, s.Controller.UUID)
+		if err != nil {
+			return
+		}
+		s.followScope(ctx, controller)
+		// A scope that has ended stays listed for a moment.
+		if worker.Sleep(ctx, 20*time.Millisecond) != nil {
+			return
+		}
+	}
+}
+
+func (s *server) followScope(ctx context.Context, controller *state.ControllerScope) {
+	changes := controller.Watch(state.Users)
+	defer changes.Close()
+	for {
+		select {
+		case <-changes.Changes():
+			s.reviewUsers()
+		case name := <-s.roster.logins:
+			if user, _ := controller.Snapshot().User(name); time.Since(user.LastLogin) > loginPrecision {
+				_ = controller.Change(ctx, func(tx state.ControllerTx) error { // The next one will be noted.
+					tx.NoteLogin(name)
+					return nil
+				})
+			}
+		case <-changes.Stopped():
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
