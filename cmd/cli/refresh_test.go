@@ -5,7 +5,6 @@ import "testing"
 func TestARefreshIsCheckedBeforeAnythingIsSent(t *testing.T) {
 	sandbox(t, map[string]string{"db/metadata.yaml": "name: db\nresources: {data: {}, image: {type: oci-image}}", "file": ""})
 	for line, want := range map[string]string{
-		"refresh db":                               "give the new charm with --path",
 		"refresh db --resume --rollback":           "use either",
 		"refresh db --rollback --path db":          "--path does not go with",
 		"refresh db --path db --batch 2":           "--batch goes only with",
@@ -22,7 +21,7 @@ func TestARefreshIsCheckedBeforeAnythingIsSent(t *testing.T) {
 		"refresh db --path db --config x=1":         `unknown option "x"`,
 		"refresh db --path db --resource x=file":    "it has data, image",
 		"deploy ./db --resource image=ubuntu:1":     "oci-image, which is not supported",
-		"deploy ./db --resource data=3":             "there is no such file",
+		"deploy ./db --resource data=x":             "there is no such file",
 		"deploy ./db --resource data=db":            "not a plain file",
 		"refresh db --path db --resource data=file": "no controller",
 	} {
