@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -22,14 +21,6 @@ import (
 func isStoreName(arg string) bool {
 	isFile := slices.Contains([]string{".charm", ".bundle", ".zip", ".yaml", ".yml"}, filepath.Ext(arg))
 	return strings.HasPrefix(arg, charmhub.Scheme) || !isFile && !strings.HasPrefix(arg, ".") && !strings.Contains(arg, "/")
-}
-
-// hintAtPath adds to a store's refusal, if the name was perhaps meant as a path.
-func hintAtPath(err error, name string) error {
-	if exists(filepath.Join(name, "metadata.yaml")) {
-		return fmt.Errorf("%w; for the charm in this folder, write ./%s", err, name)
-	}
-	return err
 }
 
 // releaseFlags adds the flags that storeFlagsOf reads.
@@ -74,7 +65,9 @@ func storeRefOf(cmd *cobra.Command, arg string) (params.StoreRef, error) {
 func readCharmFlags(cmd *cobra.Command, arg string, resources []string) (params.StoreRef, resourceFiles, error) {
 	ref, errRef := storeFlagsOf(cmd)
 	if arg != "" && isStoreName(arg) {
-		ref, errRef = storeRefOf(cmd, arg)
+		if ref, errRef = storeRefOf(cmd, arg); exists(filepath.Join(arg, "metadata.yaml")) {
+			errRef = errors.Errorf("%s is also a charm's folder here; write ./%[1]s for that, or ch:%[1]s for the store's", arg)
+		}
 	}
 	files, revisions, err := openResources(resources)
 	if ref.Resources = revisions; arg != "" && !isStoreName(arg) && asksStore(ref) {

@@ -12,6 +12,7 @@ import (
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
+	"github.com/reeve-project/reeve/cmd/cli/display"
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/charmhub"
 	"github.com/reeve-project/reeve/internal/fault"
@@ -93,12 +94,13 @@ It returns once the controller has accepted it; ` + "`reeve wait`" + ` waits for
 		if *trust {
 			d.Config = withTrust(d.Config, true)
 		}
-		if err := a.checkConstraints(*ref, wanted); err != nil {
-			return err
-		}
+		dryRun, _ := cmd.Flags().GetBool("dry-run")
 		if archive == nil {
+			if err := a.checkConstraints(*ref, wanted); err != nil {
+				return err
+			}
 			store.Base = cmp.Or(base, store.Base)
-			request := params.StoreDeployArgs{DeployApplication: d, Store: store, UnitsGiven: cmd.Flags().Changed("num-units")}
+			request := params.StoreDeployArgs{DeployApplication: d, Store: store, UnitsGiven: cmd.Flags().Changed("num-units"), DryRun: dryRun}
 			return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error { return a.deployFromStore(ctx, m, request, files) })
 		}
 		if archive.meta.Subordinate && !cmd.Flags().Changed("num-units") {
@@ -107,15 +109,22 @@ It returns once the controller has accepted it; ` + "`reeve wait`" + ` waits for
 		if err := cmp.Or(checkDeployment(d, archive.meta), files.check(archive.meta)); err != nil {
 			return err
 		}
-		return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error { return a.deploy(ctx, m, d, archive, files) })
+		if err := a.checkConstraints(*ref, wanted); err != nil {
+			return err
+		}
+		return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error {
+			if err := checkRoom(ctx, m, d); err != nil {
+				return err
+			} else if dryRun {
+				return a.printPlanned(d, args[0], archive.meta.Subordinate)
+			}
+			return a.deploy(ctx, m, d, archive, files)
+		})
 	}
 	return cmd
 }
 
 func (a *app) deploy(ctx context.Context, m *model, d params.DeployApplication, archive *charmArchive, files resourceFiles) (err error) {
-	if err := checkRoom(ctx, m, d); err != nil {
-		return err
-	}
 	if d.CharmURL, err = a.uploadCharm(ctx, m, archive); err != nil {
 		return err
 	}
@@ -133,6 +142,9 @@ func (a *app) deployFromStore(ctx context.Context, m *model, d params.StoreDeplo
 	if err := checkRoom(ctx, m, d.DeployApplication); err != nil {
 		return err
 	}
+	if d.DryRun {
+		files = nil
+	}
 	if d.Resources, err = a.uploadPending(ctx, m, d.Application, charmhub.Scheme+d.Store.Name, files); err != nil {
 		return err
 	}
@@ -140,10 +152,23 @@ func (a *app) deployFromStore(ctx context.Context, m *model, d params.StoreDeplo
 	progress.Set("Fetching " + d.Store.Name + " from the store")
 	deployed, err := rpc.Call(ctx, m.api, params.DeployFromStore, d)
 	if progress.Close(); err != nil {
-		return hintAtPath(err, d.Store.Name)
+		return err
 	}
-	a.sayDeploying(d.DeployApplication, fmt.Sprintf("%s in %s on %s", deployed.CharmURL, deployed.Channel, charm.Base(deployed.Base)), deployed.Subordinate)
+	source := fmt.Sprintf("%s in %s on %s", deployed.CharmURL, deployed.Channel, charm.Base(deployed.Base))
+	if d.DryRun {
+		return a.printPlanned(d.DeployApplication, source, deployed.Subordinate)
+	}
+	a.sayDeploying(d.DeployApplication, source, deployed.Subordinate)
 	return nil
+}
+
+func (a *app) printPlanned(d params.DeployApplication, source string, subordinate bool) error {
+	units := "with " + count(d.NumUnits, "unit")
+	if subordinate {
+		units = "as a subordinate"
+	}
+	_, err := fmt.Fprintf(a.stdout, "deploy %s from %s, %s\n", d.Application, display.Line(source), units)
+	return err
 }
 
 func (a *app) sayDeploying(d params.DeployApplication, source string, subordinate bool) {
