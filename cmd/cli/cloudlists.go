@@ -112,7 +112,7 @@ func (a *app) listClouds(ctx context.Context, s *scope, name string) ([]cloudDet
 		}
 		for _, one := range all {
 			d := detailsOf(one, definedOnClient, credentials[one.Name])
-			if d.Summary = fmt.Sprintf("Client cloud %q", d.Name); d.Name == cloud.Local {
+			if d.Summary = fmt.Sprintf("Client cloud %q", d.Name); cloud.IsBuiltIn(d.Name) {
 				d.Defined = definedBuiltIn
 			}
 			list = append(list, d)

@@ -135,8 +135,8 @@ With no file, the controller is given the client's definition.`,
 	force := cmd.Flags().Bool("force", false, "go ahead even if the new definition does not lead to a controller's own instance")
 	return a.scoped(cmd, func(ctx context.Context, s *scope, args []string) error {
 		name := args[0]
-		if name == cloud.Local {
-			return errBuiltIn("changed")
+		if cloud.IsBuiltIn(name) {
+			return errBuiltIn(name, "changed")
 		}
 		if err := a.widen(s, func(cloudName string) bool { return cloudName == name }); err != nil {
 			return err
@@ -204,8 +204,8 @@ func (a *app) remindOfOthers(s *scope, command string, uses func(clientstore.Con
 	}
 }
 
-func errBuiltIn(done string) error {
-	return errors.Errorf("cloud %q is built in, and cannot be %s", cloud.Local, done)
+func errBuiltIn(name, done string) error {
+	return errors.Errorf("cloud %q is built in, and cannot be %s", name, done)
 }
 
 func (a *app) removeCloudCommand() *cobra.Command {
@@ -223,8 +223,8 @@ func (a *app) removeCloudCommand() *cobra.Command {
 				return err
 			}
 		}
-		if name == cloud.Local {
-			return errBuiltIn("removed")
+		if cloud.IsBuiltIn(name) {
+			return errBuiltIn(name, "removed")
 		}
 		err := s.store.ChangeClouds(func(f *cloud.CloudsFile) error {
 			if _, ok := f.Cloud(name); !ok {

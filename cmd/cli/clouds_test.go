@@ -90,7 +90,7 @@ func TestTheClientsCloudsAndCredentials(t *testing.T) {
 	} {
 		same(t, want+"\n", succeeds(t, line+" --format json"))
 	}
-	same(t, "lab 2 other maas 1 local", strings.Join(strings.Fields(strings.Split(succeeds(t, "clouds"), "\n")[2]), " "))
+	same(t, "lab 2 other maas 1 local", strings.Join(strings.Fields(strings.Split(succeeds(t, "clouds"), "\n")[3]), " "))
 
 	ends(t, "", "remove-cloud lab", 0, "reeve remove-credential lab me")
 	for _, line := range []string{"show-cloud lab", "remove-cloud lab", "credentials os", "update-cloud lab -f -"} {

@@ -91,7 +91,7 @@ func (s *scope) cloud(name, region string) (def cloud.Cloud, err error) {
 	case errors.Is(err, errors.NotFound) && isPublicCloud(public):
 		return public, nil
 	case err != nil:
-	case def.Type == cloud.Local || def.Type == cloud.Manual:
+	case !def.TakesCredential() && (def.Type != cloud.LXD || cloud.IsBuiltIn(name) || c == nil): // A controller's record has no endpoint.
 		err = errors.Errorf("cloud %q takes no credential; it is ready for `reeve bootstrap %s`", name, name)
 	case len(cloud.AuthTypes(def.Type)) == 0:
 		_, err = def.Site("")

@@ -12,6 +12,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/cloud"
+	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/provider/local"
 )
@@ -40,12 +41,16 @@ func (s *openSSH) runOnHost(ctx context.Context, instances *local.Cloud, targets
 	}
 	homes := map[string]string{}
 	for _, target := range targets {
-		machine, ok := status.Machines[cmp.Or(machineOf(status, target), target)]
+		machine, ok := status.AllMachines()[cmp.Or(machineOf(status, target), target)]
 		if !ok || machine.InstanceID == "pending" {
 			return errors.Errorf("there is no instance for %s; `reeve status` shows what there is", target)
 		}
+		dir := instances.Dir(machine.InstanceID)
+		if host := names.HostOf(machine.ID); host != "" {
+			dir = instances.Containers(status.Machines[host].InstanceID).Dir(machine.InstanceID)
+		}
 		// Not MkdirAll, which could bring back the folder of an instance that has gone.
-		homes[target] = filepath.Join(instances.Dir(machine.InstanceID), "home")
+		homes[target] = filepath.Join(dir, "home")
 		if err := os.Mkdir(homes[target], 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 			return errors.Annotatef(err, "cannot reach %s: only the client that bootstrapped a local controller has its machines' folders", target)
 		}

@@ -32,7 +32,7 @@ var missingFlags = [...]struct{ command, flags string }{
 	{"add-model", "target-controller"},
 	{"add-unit", "attach-storage"},
 	{"bootstrap", `agent-version auto-upgrade bootstrap-series build-agent clouds controller-charm-channel
-		controller-charm-path db-snap db-snap-asserts force metadata-source regions storage-pool`},
+		controller-charm-path db-snap db-snap-asserts metadata-source regions storage-pool`},
 	{"config", "color no-color"},
 	{"controllers", "managed"},
 	{"debug-log", "exclude-labels firehose include-labels retry retry-delay"},
@@ -44,7 +44,9 @@ var missingFlags = [...]struct{ command, flags string }{
 	{"refresh", "bind"},
 	{"remove-cloud", "target-controller"},
 	{"remove-unit", "num-units"},
+	{"scp", "container proxy remote"},
 	{"show-cloud", "include-config"},
+	{"ssh", "container proxy remote"},
 	{"status", "retry-count retry-delay watch"},
 	{"subnets", "zone"},
 	{"update-cloud", "target-controller"},
