@@ -61,7 +61,7 @@ func (f *CloudsFile) Names() []string { return slices.Sorted(maps.Keys(f.Clouds)
 // Cloud returns the one of that name.
 func (f *CloudsFile) Cloud(name string) (Cloud, bool) {
 	c, ok := f.Clouds[name]
-	c.Name = name
+	c.Name, c.Type = name, strings.ToLower(c.Type)
 	return c, ok
 }
 
@@ -182,7 +182,7 @@ func (c *Credentials) Get(name string) (Credential, bool) {
 	entry, ok := c.Entries[name]
 	attributes := maps.Clone(entry)
 	delete(attributes, authTypeKey)
-	return Credential{Name: name, AuthType: entry[authTypeKey], Attributes: attributes}, ok
+	return Credential{Name: name, AuthType: strings.ToLower(entry[authTypeKey]), Attributes: attributes}, ok
 }
 
 // All returns the credentials in order of name.
