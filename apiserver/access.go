@@ -7,13 +7,13 @@ import (
 
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/state"
 )
 
-// Clients match the text of these two exactly.
-func errBadLogin() error { return fault.New(errors.Unauthorized, "invalid entity name or password") }
-func errDenied() error   { return fault.New(errors.Unauthorized, "permission denied") }
+func errBadLogin() error { return fault.New(errors.Unauthorized, params.BadLogin) }
+func errDenied() error   { return fault.New(errors.Unauthorized, params.Denied) }
 
 // principal says who may make a call. The zero value is nobody.
 type principal int

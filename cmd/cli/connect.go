@@ -114,23 +114,29 @@ func ownerOf(m params.ModelDetails) string { return strings.TrimPrefix(m.OwnerTa
 
 func qualifiedName(m params.ModelDetails) string { return ownerOf(m) + "/" + m.Name }
 
-// listModels asks for the controller's models, and brings the client's files
-// up to date with them.
-func (c *controller) listModels(ctx context.Context) ([]params.ModelSummary, error) {
-	reply, err := rpc.Call(ctx, c.api, params.ListModelSummaries, params.ModelSummariesArgs{UserTag: names.User.Tag(c.User), All: true})
-	if err != nil {
-		return nil, err
-	}
-	var summaries []params.ModelSummary
-	listed := map[string]string{}
+// modelsOf asks for the models that a user can see.
+func (c *controller) modelsOf(ctx context.Context, user string) (summaries []params.ModelSummary, _ error) {
+	reply, err := rpc.Call(ctx, c.api, params.ListModelSummaries, params.ModelSummariesArgs{UserTag: names.User.Tag(user)})
 	for _, item := range reply.Results {
 		if item.Error != nil {
 			return nil, item.Error
-		}
-		if item.Result != nil {
+		} else if item.Result != nil {
 			summaries = append(summaries, *item.Result)
-			listed[qualifiedName(item.Result.ModelDetails)] = item.Result.UUID
 		}
+	}
+	return summaries, err
+}
+
+// listModels asks for the controller's models, and brings the client's files
+// up to date with them.
+func (c *controller) listModels(ctx context.Context) ([]params.ModelSummary, error) {
+	summaries, err := c.modelsOf(ctx, c.User)
+	if err != nil {
+		return nil, err
+	}
+	listed := map[string]string{}
+	for _, m := range summaries {
+		listed[qualifiedName(m.ModelDetails)] = m.UUID
 	}
 	if maps.Equal(listed, c.Models) {
 		return summaries, nil
@@ -177,6 +183,11 @@ func (c *controller) findModel(ctx context.Context, name string) (params.ModelSu
 	for _, m := range summaries {
 		if qualifiedName(m.ModelDetails) == c.qualify(name) || m.UUID == name {
 			return m, nil
+		}
+	}
+	for _, m := range summaries {
+		if m.Name == name {
+			return params.ModelSummary{}, fault.New(fault.ModelNotFound, "you have no model %q; for another user's, name its owner too, as in %s", name, qualifiedName(m.ModelDetails))
 		}
 	}
 	return params.ModelSummary{}, fault.New(fault.ModelNotFound, "model %.100q not found on controller %q; `reeve models` lists them", c.shorten(name), c.Name)

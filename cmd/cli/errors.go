@@ -89,8 +89,11 @@ func (a *app) report(err error) int {
 
 func (a *app) explain(err error) string {
 	if wire, ok := errors.AsType[*params.Error](err); ok && wire.Code != "" {
-		if errors.Is(err, errors.Unauthorized) && a.accounts != "" {
-			err = fmt.Errorf("%w; the user and password are read from %s", err, a.accounts)
+		switch {
+		case wire.Message == params.Denied:
+			err = fmt.Errorf("%w; `reeve show-user` and `reeve models` show your access, and `reeve grant` gives more", err)
+		case wire.Message == params.BadLogin && a.accounts != "":
+			err = fmt.Errorf("%w; the user and password are read from %s, where `reeve login` puts them", err, a.accounts)
 		}
 		return fmt.Sprintf("%v (%s)", err, wire.Code)
 	}

@@ -30,6 +30,7 @@ func (a *app) addModelCommand() *cobra.Command {
 	controllerName := controllerFlag(cmd)
 	config := cmd.Flags().StringArray("config", nil, "a `setting`, as KEY=VALUE or a YAML file; may repeat")
 	credential := cmd.Flags().String("credential", "", "the `name` of the credential to use; the client's is sent if the controller lacks it")
+	owner := cmd.Flags().String("owner", "", "the `user` who is to own it, if not yourself")
 	noSwitch := cmd.Flags().Bool("no-switch", false, "do not make it the current model")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := checkNames(names.IsModel, aModel, args[0]); err != nil {
@@ -44,7 +45,7 @@ func (a *app) addModelCommand() *cobra.Command {
 			return err
 		}
 		defer c.api.Close()
-		request := params.CreateModelArgs{Name: args[0], OwnerTag: names.User.Tag(c.User)}
+		request := params.CreateModelArgs{Name: args[0], OwnerTag: names.User.Tag(cmp.Or(*owner, c.User))}
 		cloudName, region := c.place(first(args[1:]))
 		if len(args) > 1 {
 			request.CloudTag, request.Region = names.Cloud.Tag(cloudName), region
@@ -141,6 +142,7 @@ func (a *app) modelsCommand() *cobra.Command {
 	}
 	controllerName, out := controllerFlag(cmd), a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)
 	showUUID := cmd.Flags().Bool("uuid", false, "show each model's UUID in the table")
+	user := cmd.Flags().String("user", "", "list those that another `user` can see")
 	acceptFlag(cmd.Flags(), "all", "")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := a.controller(*controllerName)
@@ -148,7 +150,12 @@ func (a *app) modelsCommand() *cobra.Command {
 			return err
 		}
 		defer c.api.Close()
-		models, err := c.listModels(cmd.Context())
+		var models []params.ModelSummary
+		if *user == "" {
+			models, err = c.listModels(cmd.Context())
+		} else {
+			models, err = c.modelsOf(cmd.Context(), *user)
+		}
 		if err != nil {
 			return err
 		}

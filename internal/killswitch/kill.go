@@ -7,6 +7,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
@@ -31,6 +32,9 @@ func (j *Job) Kill(ctx context.Context, timeout time.Duration) (Report, error) {
 	}
 	if ctx.Err() != nil {
 		return Report{}, ctx.Err()
+	} else if wire, ok := errors.AsType[*params.Error](err); errors.Is(err, fault.Blocked) || ok && wire.Message == params.Denied {
+		// A controller that says no is not one that has failed.
+		return Report{}, err
 	} else if err != nil {
 		fmt.Fprintf(j.Progress, "WARNING going on without the controller: %v\n", err)
 	}

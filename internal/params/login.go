@@ -1,5 +1,11 @@
 package params
 
+// Clients match the text of these two errors exactly.
+const (
+	BadLogin = "invalid entity name or password"
+	Denied   = "permission denied"
+)
+
 // LoginRequest is the first call on every connection.
 type LoginRequest struct {
 	AuthTag     string `json:"auth-tag"`
