@@ -156,8 +156,8 @@ func TestWhatOnlyJujuHasIsRefusedByName(t *testing.T) {
 	sandbox(t, nil)
 	for _, line := range []string{
 		"consume --format json db", "offer db:sql", "debug-hooks --help", "help debug-hooks", "list-secret-backends",
-		"status --debug", "deploy ./db --channel edge", "deploy --dry-run ./db", "remove-unit db --num-units 1",
-		"deploy postgresql", "deploy ch:amd64/jammy/postgresql", "deploy ./bundle.yaml",
+		"status --debug", "remove-unit db --num-units 1",
+
 		"deploy ./db --to kvm:0", "add-unit db --to 0,kvm -n 2", "add-machine --disks 2G",
 		"bootstrap local c --config admin-secret=x", "integrate web other.db",
 	} {
@@ -330,7 +330,6 @@ func TestADeploymentIsCheckedBeforeAnythingIsSent(t *testing.T) {
 		"db/config.yaml":       "options: {port: {type: int}}",
 		"sub/metadata.yaml":    "name: sub\nsubordinate: true\nrequires: {host: {interface: juju-info, scope: container}}",
 		"broken/metadata.yaml": "name: [",
-		"stack/bundle.yaml":    "applications: {}",
 		"text.charm":           "not a zip",
 		"other.yaml":           "web: {port: 1}",
 	})
@@ -338,7 +337,6 @@ func TestADeploymentIsCheckedBeforeAnythingIsSent(t *testing.T) {
 		"./nothing":                  "there is no charm at ./nothing",
 		"db":                         "write ./db",
 		"./broken":                   "metadata.yaml",
-		"./stack":                    "bundles are not supported",
 		"./sub -n 1":                 "takes no -n, --to or --constraints",
 		"./sub --to 0":               "takes no -n, --to or --constraints",
 		"./sub --constraints mem=1G": "takes no -n, --to or --constraints",

@@ -22,6 +22,8 @@ var codes = [...]struct {
 	{"controller has hosted models", fault.HasModels},
 	{"machine has assigned units", fault.HasUnits},
 	{"machine is hosting containers", fault.HasContainers},
+	{"operation is blocked", fault.Blocked},
+	{"user not found", fault.UserNotFound},
 	{"stopped", fault.Stopped},
 	{"incompatible base", fault.IncompatibleBase},
 	{"not leader", fault.NotLeader},

@@ -46,7 +46,7 @@ func TestContainersLiveAndDieWithTheirHosts(t *testing.T) {
 	harness.Contains(t, s.Run("debug-log", "--replay", "--no-tail", "-i", "b/0"), "unit-b-0")
 	harness.Contains(t, s.Run("show-status-log", "0/lxd/1"), "started")
 	host, container := s.instanceDir(st.Machines["0"].InstanceID), s.containerDir("0/lxd/1")
-	harness.Contains(t, s.Run("exec", "--machine", "0/lxd/1", "--", "pwd"), container)
+	harness.Contains(t, s.Run("exec", "--machine", "0/lxd/1", "--", "readlink /proc/$PPID/cwd"), container)
 	harness.Contains(t, s.Run("ssh", "b/0", "pwd"), container)
 	s.Refused("not supported", "add-machine", "kvm:0")
 	s.Refused(`machine "7" not found`, "add-machine", "lxd:7")
