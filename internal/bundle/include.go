@@ -17,7 +17,10 @@ const (
 type Opener func(from, path string) ([]byte, error)
 
 // include is a value that stands for a file's content.
-type include At[string]
+type include struct {
+	key   string
+	value At[string]
+}
 
 func isInclude(text string) bool {
 	return strings.HasPrefix(text, includeFile) || strings.HasPrefix(text, includeBase64)
@@ -31,7 +34,7 @@ func (r *reader) value(f field) At[string] {
 	}
 	value := At[string]{text, f.Pos}
 	if isInclude(text) && f.node.Style&yaml.TaggedStyle == 0 {
-		r.includes[include(value)] = true
+		r.includes[include{f.key, value}] = true
 	}
 	return value
 }
@@ -42,7 +45,7 @@ func (r *reader) include(open Opener) {
 	room := maxIncluded
 	fill := func(values map[string]At[string]) {
 		for key, value := range sorted(values) {
-			if !r.includes[include(value)] {
+			if !r.includes[include{key, value}] {
 				continue
 			}
 			if delete(values, key); room < 0 {
