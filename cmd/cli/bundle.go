@@ -1,16 +1,17 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/reeve-project/reeve/cmd/cli/display"
+	"github.com/reeve-project/reeve/internal/charmhub"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
 )
@@ -41,17 +42,25 @@ func (a *app) withBundles(cmd *cobra.Command) *cobra.Command {
 In place of CHARM, a bundle's .yaml file, folder or name deploys all that the model lacks of it.
 The whole bundle is checked first, and then applied as one change.`
 	cmd.Example += "\n  reeve deploy ./site.yaml --overlay ./lab.yaml --dry-run"
+	deployOne := func(cmd *cobra.Command, args []string) error {
+		if *dryRun {
+			return unsupportedf("--dry-run is not supported for a single charm")
+		}
+		return deployCharm(cmd, args)
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(flags.overlays) == 0 && flags.mapMachines == "" && !isBundlePath(args[0]) && checkBundleUsage(cmd, args) != nil {
+			// It can only be a charm, so the store need not be asked.
+			return deployOne(cmd, args)
+		}
 		source, isBundle, err := a.findBundle(cmd, args[0])
 		switch {
 		case err != nil:
 			return err
 		case !isBundle && (len(flags.overlays) > 0 || flags.mapMachines != ""):
 			return usagef("--overlay and --map-machines are for a bundle, which %.100s is not", args[0])
-		case !isBundle && *dryRun:
-			return unsupportedf("--dry-run is not supported for a single charm")
 		case !isBundle:
-			return deployCharm(cmd, args)
+			return deployOne(cmd, args)
 		}
 		if err := checkBundleUsage(cmd, args); err != nil {
 			return err
@@ -81,13 +90,34 @@ func checkBundleUsage(cmd *cobra.Command, args []string) (err error) {
 
 // findBundle returns the one that an argument names, unless it names a charm.
 func (a *app) findBundle(cmd *cobra.Command, arg string) (_ bundleSource, isBundle bool, _ error) {
-	if !isBundlePath(arg) {
+	switch {
+	case isStoreName(arg) && filepath.Ext(arg) != ".json":
+		return a.fetchBundle(cmd, arg)
+	case !isBundlePath(arg):
 		return bundleSource{}, false, nil
-	}
-	if cmd.Flags().Changed("channel") || cmd.Flags().Changed("revision") {
+	case cmd.Flags().Changed("channel") || cmd.Flags().Changed("revision"):
 		return bundleSource{}, true, usagef("--channel and --revision are for what comes from a store, and %s is a path", arg)
 	}
 	source, err := bundleAt(arg)
+	return source, true, err
+}
+
+func (a *app) fetchBundle(cmd *cobra.Command, name string) (_ bundleSource, isBundle bool, _ error) {
+	ref, err := storeRefOf(cmd, name)
+	if err != nil {
+		return bundleSource{}, false, err
+	}
+	model, _ := cmd.Flags().GetString("model")
+	found, err := callModel(cmd.Context(), a, model, params.FetchBundle, ref)
+	if err != nil && exists(filepath.Join(name, bundleFileName)) {
+		err = fmt.Errorf("%w; for the bundle in this folder, write ./%s", err, name)
+	}
+	if err != nil {
+		return bundleSource{}, false, hintAtPath(err, name)
+	} else if len(found.Archive) == 0 {
+		return bundleSource{}, false, nil
+	}
+	source, err := bundleIn(charmhub.Scheme+strings.TrimPrefix(name, charmhub.Scheme), found.Archive)
 	return source, true, err
 }
 
@@ -163,59 +193,4 @@ func (a *app) uploadForBundle(ctx context.Context, m *model, o *openedBundle, up
 		}
 	}
 	return uploads, err
-}
-
-func (a *app) exportBundleCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "export-bundle",
-		Short:   "Write a model as a bundle",
-		Long:    "Write a model's applications, their machines and their relations as a bundle.",
-		Example: "  reeve export-bundle --filename site.yaml",
-		Args:    between(0, 0),
-	}
-	ref, out := modelFlag(cmd), &output{stdout: a.stdout}
-	var request params.ExportBundleArgs
-	cmd.Flags().StringVar(&out.path, "filename", "", "write the bundle to a `file`")
-	cmd.Flags().BoolVar(&request.IncludeCharmDefaults, "include-charm-defaults", false, "list the options that have their defaults too")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		exported, err := callModel(cmd.Context(), a, *ref, params.ExportBundle, request)
-		if err != nil {
-			return err
-		}
-		return out.stream(func(w io.Writer) error {
-			_, err := io.WriteString(w, exported.Result)
-			return err
-		})
-	}
-	return cmd
-}
-
-func (a *app) diffBundleCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "diff-bundle BUNDLE",
-		Short:   "Show how a model differs from a bundle",
-		Long:    "Show, as YAML, how a model differs from a bundle. With no difference, that is {}.",
-		Example: "  reeve diff-bundle ./site.yaml --overlay ./lab.yaml",
-		Args:    between(1, 1),
-	}
-	modelFlag(cmd)
-	flags := addBundleFlags(cmd)
-	annotations := cmd.Flags().Bool("annotations", false, "compare annotations too")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		source, isBundle, err := a.findBundle(cmd, args[0])
-		if err != nil {
-			return err
-		} else if !isBundle {
-			return usagef("%.100s is not a bundle; give a .yaml file, a folder with a %s, or a bundle's name in the store", args[0], bundleFileName)
-		}
-		return a.useBundle(cmd, source, flags, func(ctx context.Context, m *model, o *openedBundle) error {
-			result, err := rpc.Call(ctx, m.api, params.DiffBundle, params.DiffBundleArgs{Bundle: o.Bundle, Annotations: *annotations})
-			if err := cmp.Or(err, o.failures(result.Faults).err()); err != nil {
-				return err
-			}
-			_, err = io.WriteString(a.stdout, result.Diff)
-			return err
-		})
-	}
-	return cmd
 }

@@ -39,8 +39,7 @@ func isBundlePath(path string) bool {
 	case ".yaml", ".yml", ".json", ".bundle":
 		return true
 	}
-	// As for a charm, a bare word is a store's name even if a folder has it too.
-	return strings.ContainsAny(path, "./") && exists(filepath.Join(path, bundleFileName)) && !exists(filepath.Join(path, "metadata.yaml"))
+	return !isStoreName(path) && exists(filepath.Join(path, bundleFileName)) && !exists(filepath.Join(path, "metadata.yaml"))
 }
 
 func bundleAt(path string) (bundleSource, error) {

@@ -23,6 +23,8 @@ import (
 	"syscall"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/charmhub"
 )
 
 // A group is the rows that come from one scenario.
@@ -34,6 +36,7 @@ type group struct {
 var groups = []group{
 	{"bootstrap", measureBootstrap},
 	{"demo", measureDemo},
+	{"bundle", measureBundle},
 	{"hook", measureHookTool},
 	{"turnaround", measureTurnaround},
 	{"leader", measureHandover},
@@ -41,6 +44,7 @@ var groups = []group{
 }
 
 func main() {
+	os.Setenv(charmhub.URLEnv, "http://127.0.0.1:1") // So that no benchmark reaches the real store.
 	runs := flag.Int("runs", 5, "how many times to run each scenario")
 	only := flag.String("only", "", "the `groups` to run, with commas between: "+groupNames())
 	flag.Parse()
