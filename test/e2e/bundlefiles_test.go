@@ -59,7 +59,7 @@ func TestABundleIsCheckedWholeAndBringsAModelIntoLine(t *testing.T) {
 	s.Refused("late.yaml:2: cannot relate", "deploy", bundle, "--overlay", s.save("late.yaml", "applications: {b: {charm: ./app}}\nrelations: [[app, b]]"))
 	harness.Equal(t, "applications after the refusals", len(s.Status().Applications), 0)
 
-	changes("deploy app from local:app-0 on ubuntu@24.04\nannotate app\n", s.Path("site"))
+	changes("deploy app from local:app-0 on ubuntu@22.04\nannotate app\n", s.Path("site"))
 	harness.Equal(t, "the options", s.Run("config", "app", "mode")+s.Run("config", "app", "key"), "0755\nKEY\n")
 	s.save("data.bin", "2")
 	harness.Contains(t, s.Run("diff-bundle", bundle), "another file")
@@ -84,7 +84,7 @@ func TestABundleIsCheckedWholeAndBringsAModelIntoLine(t *testing.T) {
 	s.Check(store.AddBundle("nosy", "applications: {app: {charm: app, options: {key: 'include-file://"+s.Path("site", "key.pem")+"'}}}", "", 1))
 	s.Run("add-model", "n", "--config", "charmhub-url="+store.URL, "--config", "allow-store-charms=true")
 	s.Refused("may not use this machine's files", "deploy", "nosy")
-	changes("deploy app from ch:"+runtime.GOARCH+"/app-1 on ubuntu@24.04\n", "stack")
+	changes("deploy app from ch:"+runtime.GOARCH+"/app-1 on ubuntu@22.04\n", "stack")
 	s.Check(store.AddCharm(s.Path("site", "app"), "", 2))
 	s.Check(store.AddResource("app", "data", "two", "", 2))
 	s.changesNothing("stack")
