@@ -42,16 +42,10 @@ func (a *app) withBundles(cmd *cobra.Command) *cobra.Command {
 In place of CHARM, a bundle's .yaml file, folder or name deploys all that the model lacks of it.
 The whole bundle is checked first, and then applied as one change.`
 	cmd.Example += "\n  reeve deploy ./site.yaml --overlay ./lab.yaml --dry-run"
-	deployOne := func(cmd *cobra.Command, args []string) error {
-		if *dryRun {
-			return unsupportedf("--dry-run is not supported for a single charm")
-		}
-		return deployCharm(cmd, args)
-	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(flags.overlays) == 0 && flags.mapMachines == "" && !isBundlePath(args[0]) && checkBundleUsage(cmd, args) != nil {
 			// It can only be a charm, so the store need not be asked.
-			return deployOne(cmd, args)
+			return deployCharm(cmd, args)
 		}
 		source, isBundle, err := a.findBundle(cmd, args[0])
 		switch {
@@ -60,7 +54,7 @@ The whole bundle is checked first, and then applied as one change.`
 		case !isBundle && (len(flags.overlays) > 0 || flags.mapMachines != ""):
 			return usagef("--overlay and --map-machines are for a bundle, which %.100s is not", args[0])
 		case !isBundle:
-			return deployOne(cmd, args)
+			return deployCharm(cmd, args)
 		}
 		if err := checkBundleUsage(cmd, args); err != nil {
 			return err
@@ -91,6 +85,8 @@ func checkBundleUsage(cmd *cobra.Command, args []string) (err error) {
 // findBundle returns the one that an argument names, unless it names a charm.
 func (a *app) findBundle(cmd *cobra.Command, arg string) (_ bundleSource, isBundle bool, _ error) {
 	switch {
+	case exists(filepath.Join(arg, "metadata.yaml")):
+		return bundleSource{}, false, nil
 	case isStoreName(arg) && filepath.Ext(arg) != ".json":
 		return a.fetchBundle(cmd, arg)
 	case !isBundlePath(arg):
@@ -113,7 +109,7 @@ func (a *app) fetchBundle(cmd *cobra.Command, name string) (_ bundleSource, isBu
 		err = fmt.Errorf("%w; for the bundle in this folder, write ./%s", err, name)
 	}
 	if err != nil {
-		return bundleSource{}, false, hintAtPath(err, name)
+		return bundleSource{}, false, err
 	} else if len(found.Archive) == 0 {
 		return bundleSource{}, false, nil
 	}

@@ -39,7 +39,7 @@ func isBundlePath(path string) bool {
 	case ".yaml", ".yml", ".json", ".bundle":
 		return true
 	}
-	return !isStoreName(path) && exists(filepath.Join(path, bundleFileName)) && !exists(filepath.Join(path, "metadata.yaml"))
+	return !isStoreName(path) && exists(filepath.Join(path, bundleFileName))
 }
 
 func bundleAt(path string) (bundleSource, error) {
