@@ -57,9 +57,10 @@ func (c *call) findSSHTarget(args params.Target) (target params.SSHTarget, _ err
 }
 
 func (c *call) listKeys(args params.ListKeysArgs) (result params.Results[params.Result[[]string]], _ error) {
-	shown := []string{}
+	var shown []string
 	for _, key := range c.model.Snapshot().Info().Config.AuthorizedKeys() {
 		switch {
+		case key.Comment == "juju-client-key": // As in Juju, it shows only in the model's authorized-keys.
 		case args.Full:
 			shown = append(shown, key.Line)
 		case key.Comment == "":

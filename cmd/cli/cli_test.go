@@ -157,7 +157,6 @@ func TestWhatOnlyJujuHasIsRefusedByName(t *testing.T) {
 	for _, line := range []string{
 		"consume --format json db", "offer db:sql", "debug-hooks --help", "help debug-hooks", "list-secret-backends",
 		"status --debug", "remove-unit db --num-units 1",
-
 		"deploy ./db --to kvm:0", "add-unit db --to 0,kvm -n 2", "add-machine --disks 2G",
 		"bootstrap local c --config admin-secret=x", "integrate web other.db",
 	} {
