@@ -56,6 +56,9 @@ type frame struct {
 // Handler serves one call. Its context ends with the connection.
 type Handler func(context.Context, Request) (any, error)
 
+// Observe sees each result before it is sent. Only builds made for tests set it.
+var Observe func(Request, any)
+
 // Conn is one end of a connection. Nothing is received unless Serve is running.
 type Conn struct {
 	ws        *websocket.Conn
@@ -120,6 +123,9 @@ func (c *Conn) Serve(ctx context.Context, handle Handler) error {
 				// Held through the reply, or a peer that reads none could pile them up.
 				defer func() { <-slots }()
 				result, err := handle(ctx, f.Request)
+				if err == nil && Observe != nil {
+					Observe(f.Request, result)
+				}
 				c.reply(ctx, f.ID, result, err)
 			})
 		default:

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/reeve-project/reeve/cmd/multicall"
+	"github.com/reeve-project/reeve/test/facades"
 	"github.com/reeve-project/reeve/test/harness"
 )
 
@@ -25,6 +26,7 @@ var (
 
 func TestMain(m *testing.M) {
 	if !strings.HasSuffix(os.Args[0], ".test") {
+		facades.CheckReplies()
 		// os.Exit would let the race detector linger for a second.
 		syscall.Exit(multicall.Main(os.Args, saboteur()))
 	}
