@@ -62,10 +62,27 @@ func (c *call) listClouds(params.None) (params.Clouds, error) {
 		return params.Clouds{}, err
 	}
 	site := controller.Snapshot().Info().Cloud
-	return params.Clouds{Clouds: map[string]params.Cloud{names.Cloud.Tag(site.Name): {
+	own := params.Cloud{
 		Type: site.Type, AuthTypes: cloud.AuthTypes(site.Type), Endpoint: site.Endpoint, Regions: []params.CloudRegion{{Name: site.Region, Endpoint: site.Endpoint}},
-		CACertificates: site.CACertificates, SkipTLSVerify: site.SkipTLSVerify,
-	}}}, nil
+		CACertificates: site.CACertificates, SkipTLSVerify: site.SkipTLSVerify, IsControllerCloud: true,
+	}
+	if len(own.AuthTypes) == 0 {
+		own.AuthTypes = []string{"empty"} // Juju's word for a cloud that needs no credential.
+	}
+	return withOtherClouds(params.Clouds{Clouds: map[string]params.Cloud{names.Cloud.Tag(site.Name): own}}, controller.Snapshot())
+}
+
+func (c *call) getCloud(args params.Entities) (params.Results[params.CloudResult], error) {
+	all, err := c.listClouds(params.None{})
+	results := make([]params.CloudResult, len(args.Entities))
+	for i, entity := range args.Entities {
+		if found, ok := all.Clouds[entity.Tag]; ok {
+			results[i].Cloud = &found
+		} else {
+			results[i].Error = params.NewError(fault.New(errors.NotFound, "%.100q not found; `reeve clouds` lists those that the controller has", entity.Tag))
+		}
+	}
+	return params.Results[params.CloudResult]{Results: results}, err
 }
 
 func (c *call) updateCloud(args params.UpdateCloudArgs) (result params.ErrorResults, _ error) {
@@ -80,8 +97,11 @@ func (c *call) updateCloud(args params.UpdateCloudArgs) (result params.ErrorResu
 }
 
 func (c *call) setCloud(named params.NamedCloud) error {
+	if named.Name != c.Controller.Cloud.Name {
+		return c.putOtherCloud(named, state.ControllerTx.UpdateOtherCloud)
+	}
 	controller, err := c.controller(c.ctx)
-	if err := cmp.Or(err, c.checkCloudName(named.Name)); err != nil {
+	if err != nil {
 		return err
 	}
 	snapshot, definition := controller.Snapshot(), named.Cloud

@@ -29,7 +29,7 @@ func (c *call) getApplication(args params.GetApplicationArgs) (params.Applicatio
 		trustSource = "user"
 	}
 	result := params.ApplicationConfig{
-		Application: app.Name, Charm: meta.Name, Base: params.Base(app.Base), Constraints: app.Constraints, Config: map[string]params.Option{},
+		Application: app.Name, Charm: meta.Name, Channel: app.Channel, Base: params.Base(app.Base), Constraints: app.Constraints, Config: map[string]params.Option{},
 		ApplicationConfig: map[string]params.Option{"trust": {
 			Type: "boolean", Description: "Whether the application may use the cloud's credential", Source: trustSource, Default: false, Value: app.Trust,
 		}},
@@ -114,11 +114,14 @@ func mergeOptions(app, yaml string, overrides map[string]string) (set map[string
 }
 
 func (c *call) modelGet(params.None) (params.ModelConfig, error) {
-	info := c.model.Snapshot().Info()
+	return c.settingsOf(c.model.Snapshot().Info()), nil
+}
+
+func (s *server) settingsOf(info state.ModelInfo) params.ModelConfig {
 	config := map[string]params.ConfigValue{
 		"name":          {Value: info.Name, Source: "model"},
 		"uuid":          {Value: info.UUID, Source: "model"},
-		"type":          {Value: c.Controller.Cloud.Type, Source: "model"},
+		"type":          {Value: s.Controller.Cloud.Type, Source: "model"},
 		"agent-version": {Value: version.Juju, Source: "model"},
 	}
 	for name, value := range info.Config.Values() {
@@ -128,7 +131,7 @@ func (c *call) modelGet(params.None) (params.ModelConfig, error) {
 		}
 		config[name] = params.ConfigValue{Value: value, Source: source}
 	}
-	return params.ModelConfig{Config: config}, nil
+	return params.ModelConfig{Config: config}
 }
 
 func (c *call) modelSet(args params.ModelSetArgs) (params.None, error) {

@@ -1,9 +1,8 @@
 package apiserver
 
 import (
-	"encoding/json"
+	"bytes"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,35 +11,13 @@ import (
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/state/statetest"
+	"github.com/reeve-project/reeve/test/facades"
 )
 
-// schema is the part of JSON Schema that describes Juju's facades.
-type schema struct {
-	Ref                                        string `json:"$ref"`
-	Type                                       string
-	Required                                   []string
-	Items                                      *schema
-	Properties, PatternProperties, Definitions map[string]*schema
-}
-
-type facade struct {
-	Name    string
-	Version int
-	Schema  schema
-}
-
-func (f facade) resolve(s *schema) *schema {
-	if name, ok := strings.CutPrefix(s.Ref, "#/definitions/"); name == "Number" {
-		// The schema shows a version's Go fields, but it is sent as text.
-		return &schema{Type: "string"}
-	} else if ok {
-		return f.Schema.Definitions[name]
-	}
-	return s
-}
+type facade struct{ facades.Facade }
 
 // checkType reports the JSON fields of typ that s lacks, or has as another type.
-func (f facade) checkType(t *testing.T, path string, typ reflect.Type, s *schema, within ...reflect.Type) {
+func (f facade) checkType(t *testing.T, path string, typ reflect.Type, s *facades.Schema, within ...reflect.Type) {
 	for typ.Kind() == reflect.Pointer {
 		typ = typ.Elem()
 	}
@@ -49,7 +26,7 @@ func (f facade) checkType(t *testing.T, path string, typ reflect.Type, s *schema
 	}
 	within = append(within, typ)
 	want := map[reflect.Kind]string{reflect.String: "string", reflect.Bool: "boolean", reflect.Int: "integer", reflect.Int64: "integer", reflect.Slice: "array"}[typ.Kind()]
-	switch s = f.resolve(s); {
+	switch s = f.Resolve(s); {
 	case want != "" && want != s.Type:
 		t.Errorf("%s is a %s, not a %s", path, s.Type, want)
 	case typ.Kind() == reflect.Slice:
@@ -67,32 +44,8 @@ func (f facade) checkType(t *testing.T, path string, typ reflect.Type, s *schema
 	}
 }
 
-// checkReply reports null errors, and required fields that are missing.
-func (f facade) checkReply(t *testing.T, path string, value any, s *schema) {
-	if s == nil {
-		return
-	}
-	switch s = f.resolve(s); value := value.(type) {
-	case []any:
-		for _, item := range value {
-			f.checkReply(t, path, item, s.Items)
-		}
-	case map[string]any:
-		for _, name := range s.Required {
-			// The schema also lists embedded Go structs, whose fields are sent inline.
-			if _, ok := value[name]; !ok && !slices.Contains([]string{"Address", "CharmResource", "Entity", "ErrorResult", "FilesystemAttachmentInfo", "VolumeAttachmentInfo"}, name) {
-				t.Errorf("%s lacks %q", path, name)
-			}
-		}
-		for name, item := range value {
-			if name == "error" {
-				t.Errorf("%s has the error %v", path, item)
-			}
-			f.checkReply(t, path+"."+name, item, s.Properties[name])
-			f.checkReply(t, path+"."+name, item, s.PatternProperties[".*"])
-		}
-	}
-}
+// typesOnly stands for the arguments of a call that is tried elsewhere.
+const typesOnly = "-"
 
 // sample is a call, and arguments with which to try it.
 type sample struct {
@@ -106,12 +59,12 @@ func sampleOf[P, R any](m params.Method[P, R], args string) sample {
 }
 
 func TestCallsAgreeWithJujusSchema(t *testing.T) {
-	data, err := os.ReadFile("../../shared/contracts/facades.json")
+	path, err := facades.Find()
 	if err != nil {
 		t.Skipf("Juju's schema is not beside the checkout: %v", err)
 	}
-	var facades []facade
-	statetest.Check(t, json.Unmarshal(data, &facades))
+	jujus, err := facades.Load(path)
+	statetest.Check(t, err)
 	f := newFixture(t)
 	samples := []sample{
 		sampleOf(params.Login, fmt.Sprintf(`{"auth-tag":"user-admin","credentials":%q,"macaroons":null,"client-version":"4.0.12"}`, statetest.AdminPassword)),
@@ -146,40 +99,39 @@ func TestCallsAgreeWithJujusSchema(t *testing.T) {
 		sampleOf(params.ListModelSummaries, `{"user-tag":"user-admin"}`),
 		sampleOf(params.CreateModel, `{"name":"new","owner-tag":"user-admin"}`),
 	}
-	samples = slices.Concat(samples, taskSamples(f), secretSamples(f), storageSamples(f), refreshSamples(f), showSamples(f))
-	find := func(key methodKey) (facade, *schema) {
-		for _, fc := range facades {
-			if method := fc.Schema.Properties[key.name]; fc.Name == key.facade && fc.Version == key.version && method != nil {
-				return fc, method
-			}
-		}
-		t.Fatalf("Juju has no %v", key)
-		return facade{}, nil
-	}
+	samples = slices.Concat(samples, taskSamples(f), secretSamples(f), storageSamples(f), refreshSamples(f), showSamples(f), librarySamples(f), storeSamples(f))
 	for _, m := range methodTable() {
-		if m.facade != "Agent" && !strings.HasPrefix(m.facade, "Reeve") {
-			find(m.methodKey)
-			if !strings.HasPrefix(m.name, "Destroy") && !slices.ContainsFunc(samples, func(s sample) bool { return s.methodKey == m.methodKey }) {
-				t.Errorf("%v has no sample", m.methodKey)
-			}
+		juju, listed := jujus[m.facade]
+		switch {
+		case m.facade == "Agent" || strings.HasPrefix(m.facade, "Reeve") || m.version < juju.Version:
+		case listed && (m.version > juju.Version || juju.Schema.Properties[m.name] == nil):
+			t.Errorf("Juju has no %v", m.methodKey)
+		case listed && !strings.HasPrefix(m.name, "Destroy") && !slices.ContainsFunc(samples, func(s sample) bool { return s.methodKey == m.methodKey }):
+			t.Errorf("%v has no sample", m.methodKey)
 		}
 	}
-	conns := map[string]rpc.Caller{"Admin": f.stranger("/model/" + f.Entry.UUID + "/api"), "ModelManager": f.dial(f.admin("")), "Cloud": f.dial(f.admin(""))}
+	model, controller := f.stranger("/model/"+f.Entry.UUID+"/api"), f.dial(f.admin(""))
 	for _, s := range samples {
-		fc, method := find(s.methodKey)
+		juju := facade{jujus[s.facade]}
 		for part, typ := range map[string]reflect.Type{"Params": s.in, "Result": s.out} {
 			if typ != reflect.TypeFor[params.None]() {
-				fc.checkType(t, s.name+"."+part, typ, method.Properties[part])
+				juju.checkType(t, s.name+"."+part, typ, juju.Schema.Properties[s.name].Properties[part])
 			}
 		}
-		conn, ok := conns[s.facade]
-		if !ok {
-			conn = conns["Admin"]
+		if s.args == typesOnly {
+			continue
 		}
-		var reply map[string]any
-		if data, err := conn.Call(t.Context(), s.request(s.args)); err != nil || json.Unmarshal(data, &reply) != nil || reply == nil {
-			t.Errorf("%s: got %s, %v", s.name, data, err)
+		var conn rpc.Caller = model
+		if slices.Contains([]string{"ModelManager", "Cloud", "Controller", "UserManager"}, s.facade) {
+			conn = controller
 		}
-		fc.checkReply(t, s.name, reply, method.Properties["Result"])
+		reply, err := conn.Call(t.Context(), s.request(s.args))
+		if err != nil || bytes.Contains(reply, []byte(`"error":`)) {
+			t.Errorf("%s: got %s, %v", s.name, reply, err)
+			continue
+		}
+		for _, fault := range juju.Check(s.name, reply) {
+			t.Error(fault)
+		}
 	}
 }

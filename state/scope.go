@@ -11,6 +11,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/recent"
 	"github.com/reeve-project/reeve/worker"
 )
 
@@ -45,6 +46,9 @@ type Scope[S, T any] struct {
 
 	// Trail is for the keeper of the status history.
 	Trail Trail
+	// Recent has the keys, index keys included, of each change once it is in the
+	// snapshot. Its followers are woken when the writer ends too.
+	Recent recent.Keys
 }
 
 // The two kinds of scope.
@@ -122,6 +126,7 @@ func (s *Scope[S, T]) change(ctx context.Context, apply func(*txn) error) error 
 
 // write is the scope's one writer.
 func (s *Scope[S, T]) write(ctx context.Context) error {
+	defer s.Recent.Add(func(func(string) bool) {})
 	defer close(s.done)
 	for {
 		select {
@@ -213,5 +218,6 @@ func (s *Scope[S, T]) commit(ctx context.Context, b *batch) error {
 	s.current.Store(b.next)
 	s.Trail.add(b.steps...)
 	s.hub.notify(b.touched)
+	s.Recent.Add(maps.Keys(b.touched))
 	return nil
 }

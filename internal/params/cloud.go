@@ -12,6 +12,7 @@ import (
 // cloud, and each credential must reach the project that the controller is in.
 var (
 	ListClouds         = Method[None, Clouds]{"Cloud", 7, "Clouds"}
+	GetCloud           = Method[Entities, Results[CloudResult]]{"Cloud", 7, "Cloud"}
 	UpdateCloud        = Method[UpdateCloudArgs, ErrorResults]{"Cloud", 7, "UpdateCloud"}
 	UpdateCredentials  = Method[UpdateCredentialsArgs, Results[UpdatedCredential]]{"Cloud", 7, "UpdateCredentialsCheckModels"}
 	RevokeCredentials  = Method[RevokeCredentialsArgs, ErrorResults]{"Cloud", 7, "RevokeCredentialsCheckModels"}
@@ -31,6 +32,14 @@ type Cloud struct {
 	Regions        []CloudRegion `json:"regions,omitempty"`
 	CACertificates []string      `json:"ca-certificates,omitempty"`
 	SkipTLSVerify  bool          `json:"skip-tls-verify,omitempty"`
+	// IsControllerCloud is only for the controller to say.
+	IsControllerCloud bool `json:"is-controller-cloud,omitempty"`
+}
+
+// CloudResult is one cloud, or why there is none.
+type CloudResult struct {
+	Cloud *Cloud `json:"cloud,omitempty"`
+	Error *Error `json:"error,omitempty"`
 }
 
 // CloudRegion is a region. With no Endpoint it has its cloud's.

@@ -5,11 +5,13 @@ package presence
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/reeve-project/reeve/internal/hook"
+	"github.com/reeve-project/reeve/internal/recent"
 	"github.com/reeve-project/reeve/internal/rpc"
 )
 
@@ -50,6 +52,9 @@ func (r *Registry) Forget(uuid string) {
 
 // Model is the agents of one model.
 type Model struct {
+	// Recent has the machines whose agents have come, gone, or begun or withdrawn a run.
+	Recent recent.Keys
+
 	registry *Registry
 
 	mu      sync.Mutex
@@ -95,6 +100,7 @@ func (m *Model) Connect(machine string, a *Agent, runs map[string]hook.Run) {
 	a.model, a.machine, a.runs = m, machine, map[string]hook.Run{}
 	maps.Copy(a.runs, runs)
 	m.agents[machine] = a
+	a.stir()
 	m.signal()
 }
 
@@ -146,9 +152,12 @@ func (a *Agent) Disconnect() {
 		delete(a.model.agents, a.machine)
 		close(a.model.left)
 		a.model.left = make(chan struct{})
+		a.stir()
 		a.model.signal()
 	}
 }
+
+func (a *Agent) stir() { a.model.Recent.Add(slices.Values([]string{a.machine})) }
 
 // Hear records that the agent has just spoken.
 func (a *Agent) Hear() { a.heard.Store(new(time.Now())) }
@@ -161,6 +170,7 @@ func (a *Agent) Begin(unit string, run hook.Run) {
 	a.model.mu.Lock()
 	defer a.model.mu.Unlock()
 	a.runs[unit] = run
+	a.stir()
 }
 
 // Withdraw forgets a unit's run.
@@ -168,5 +178,6 @@ func (a *Agent) Withdraw(unit string) {
 	a.model.mu.Lock()
 	defer a.model.mu.Unlock()
 	delete(a.runs, unit)
+	a.stir()
 	a.model.signal()
 }
