@@ -3,18 +3,20 @@ package lxd
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/network"
 	"github.com/reeve-project/reeve/provider"
 )
 
 const (
 	// addressTimeout allows for a boot on a very busy host.
 	addressTimeout = 5 * time.Minute
-	// ipv4Grace is how long an instance that has an IPv6 address is given to get the other kind.
-	ipv4Grace = 20 * time.Second
+	// addressGrace is how long an instance that has one address is given to get the rest.
+	addressGrace = 20 * time.Second
 	// undoTimeout bounds the clean-up of a failed start.
 	undoTimeout = 2 * time.Minute
 )
@@ -32,7 +34,7 @@ func (c *Cloud) Start(ctx context.Context, spec provider.Spec) (provider.Instanc
 	if err != nil {
 		return provider.Instance{}, err
 	}
-	if i, err = c.boot(ctx, id); err != nil {
+	if i, err = c.boot(ctx, id, spec.NICs); err != nil {
 		return provider.Instance{}, c.undo(ctx, id, err)
 	}
 	return i.describe(), nil
@@ -68,8 +70,8 @@ type remedied struct {
 func (r remedied) Error() string { return r.error.Error() + "; " + r.remedy }
 func (r remedied) Unwrap() error { return r.error }
 
-// boot starts an instance if need be, and waits for its address.
-func (c *Cloud) boot(ctx context.Context, id string) (instance, error) {
+// boot starts an instance if need be, and waits for its addresses.
+func (c *Cloud) boot(ctx context.Context, id string, nics []network.NIC) (instance, error) {
 	err := c.change(ctx, id, func(i instance, _ string) (bool, error) {
 		if i.Status == running {
 			return true, nil
@@ -79,14 +81,19 @@ func (c *Cloud) boot(ctx context.Context, id string) (instance, error) {
 	if err != nil {
 		return instance{}, errors.Annotate(err, "cannot start the instance")
 	}
-	for began := time.Now(); ; {
+	began := time.Now()
+	for bare := began; ; {
 		i, err := c.inspect(ctx, id)
-		switch links, waited := i.links(), time.Since(began); {
+		links := i.links()
+		if len(links) == 0 {
+			bare = time.Now()
+		}
+		switch waited := time.Since(began); {
 		case err != nil:
 			return i, err
-		case len(links) > 0 && (links[0].Address.Addr().Is4() || waited > ipv4Grace):
+		case isConnected(links, nics) || len(links) > 0 && time.Since(bare) > addressGrace:
 			return i, nil
-		case i.Status == stopped && waited > ipv4Grace: // A reboot passes through that status.
+		case i.Status == stopped && waited > addressGrace: // A reboot passes through that status.
 			return i, permanent("the instance stopped as it booted; check that its image works with `lxc launch`")
 		case waited > addressTimeout:
 			return i, permanent("the instance got no address in %v; check that its image has cloud-init, and that no firewall on LXD's host drops DHCP on the bridge", addressTimeout)
@@ -94,6 +101,17 @@ func (c *Cloud) boot(ctx context.Context, id string) (instance, error) {
 			return i, errors.Annotate(ctx.Err(), "the instance has no address yet")
 		}
 	}
+}
+
+// isConnected reports whether an instance has all the addresses that it was
+// given, which come up one by one, or with none given an IPv4 address.
+func isConnected(links []network.Link, nics []network.NIC) bool {
+	for _, nic := range nics {
+		if nic.Address.IsValid() && !slices.ContainsFunc(links, func(l network.Link) bool { return l.Address == nic.Address }) {
+			return false
+		}
+	}
+	return len(links) > 0 && (len(nics) > 0 || links[0].Address.Addr().Is4())
 }
 
 // undo removes the instance of a Start that has failed with cause. The error
