@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"slices"
 
 	"github.com/juju/errors"
 
@@ -102,7 +103,7 @@ func indexMethods(table []method) (map[methodKey]method, error) {
 		if m.on == onNamedModels && m.modelTags == nil {
 			return nil, errors.Errorf("%s must name the models that it is checked against", name)
 		}
-		for _, version := range append(olderVersions(m.facade), m.version) {
+		for _, version := range slices.Compact(append(olderVersions(m.facade), m.version)) {
 			key := methodKey{m.facade, version, m.name}
 			if _, twice := methods[key]; twice {
 				return nil, errors.Errorf("%s is listed twice", name)

@@ -102,6 +102,10 @@ func (a *app) logIn(ctx context.Context, c *controller, user, password string) e
 	if err != nil {
 		return err
 	}
+	// python-libjuju cannot add a model without this key.
+	if _, err := c.store.SSHKey(); err != nil {
+		return err
+	}
 	models, err := c.listModels(ctx)
 	if err != nil {
 		return err
