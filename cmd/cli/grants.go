@@ -13,8 +13,8 @@ import (
 
 func (a *app) grantCommands() []*cobra.Command {
 	return []*cobra.Command{
-		a.accessCommand("grant", "Give a user access to models or to the controller", ""),
-		a.accessCommand("revoke", "Take access from a user, and end their connections", " Revoking a level leaves the one below it."),
+		a.levelCommand("grant", "Give a user access to models or to the controller", ""),
+		a.levelCommand("revoke", "Take access from a user, and end their connections", " Revoking a level leaves the one below it."),
 		a.cloudAccessCommand("grant", "Let a user add models"),
 		a.cloudAccessCommand("revoke", "Stop a user from adding models"),
 	}
@@ -24,7 +24,7 @@ func accessChange(action string, args []string) params.AccessChange {
 	return params.AccessChange{Action: action, UserAccess: params.UserAccess{UserTag: names.User.Tag(args[0]), Access: args[1]}}
 }
 
-func (a *app) accessCommand(action, short, more string) *cobra.Command {
+func (a *app) levelCommand(action, short, more string) *cobra.Command {
 	return a.runOnController(&cobra.Command{
 		Use:     action + " USER LEVEL [MODEL...]",
 		Short:   short,
