@@ -46,14 +46,18 @@ func (c *call) nextUpdate(params.None) (replica.Update, error) {
 	}
 	changes := c.model.Watch(c.topics...)
 	defer changes.Close()
-	for {
-		if err := changes.Next(c.ctx); err != nil {
+	for p := c.Cluster.Now(); ; {
+		if err := changes.NextOr(c.ctx, p.Changed); err != nil {
 			return replica.Update{}, err
 		}
 		model := c.model.Snapshot()
 		update, topics, err := c.feed.Next(model)
 		if err != nil {
 			return update, cmp.Or(c.checkInService(model), err)
+		}
+		p = c.Cluster.Now()
+		if addresses := p.Roster.HostPorts(c.Controller.APIPort); !slices.Equal(addresses, c.told) {
+			update.Controllers, c.told = addresses, addresses
 		}
 		if c.topics = topics; !update.Empty() {
 			return update, nil

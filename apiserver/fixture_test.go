@@ -11,6 +11,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/api"
 	"github.com/reeve-project/reeve/internal/cloud"
+	"github.com/reeve-project/reeve/internal/cluster"
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/pki"
@@ -65,6 +66,7 @@ func newFixture(t *testing.T) *fixture {
 		Sources: &Sources{}, SpoolDir: t.TempDir(),
 		Report: func(context.Context) worker.Report { return worker.Report{Details: map[string]string{"is": "here"}} },
 	}
+	f.config.Cluster = cluster.NewView("0", cluster.Roster{f.config.Controller.Member()})
 	f.log, err = f.Controller.DB.OpenLog(t.Context(), f.Entry.UUID, state.MaxLogSize)
 	statetest.Check(t, err)
 	statetest.Own(t, f.config.Sources.Logs.Publish(f.Entry.UUID, f.log, idle()))

@@ -28,10 +28,8 @@ func (s *server) newMux(table []route) (http.Handler, error) {
 			return nil, err
 		}
 		mux.HandleFunc(rt.pattern, func(w http.ResponseWriter, r *http.Request) {
-			err := s.serveRoute(rt, w, r)
-			if e := params.NewError(err); e != nil {
-				w.Header().Set("Connection", "close") // Its body may never end.
-				writeJSON(w, statusOf(err), params.CharmUpload{Error: e.Message, ErrorCode: e.Code})
+			if err := s.serveRoute(rt, w, r); err != nil {
+				writeError(w, err)
 			}
 		})
 	}
@@ -89,6 +87,12 @@ func statusOf(err error) int {
 		return http.StatusBadRequest
 	}
 	return http.StatusInternalServerError
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	e := params.NewError(err)
+	w.Header().Set("Connection", "close") // The request's body may never end.
+	writeJSON(w, statusOf(err), params.CharmUpload{Error: e.Message, ErrorCode: e.Code})
 }
 
 func writeJSON(w http.ResponseWriter, status int, body any) {

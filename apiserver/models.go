@@ -152,8 +152,8 @@ func (c *call) machineReport(args params.Entity) (report params.EngineReport, er
 	if err != nil {
 		return report, err
 	}
-	if machine.IsController {
-		return report, fault.New(errors.NotValid, "machine %s runs the controller, and no agent; ask for the report without a machine", id)
+	if machine.IsController && id == c.Cluster.Now().Self {
+		return c.Report(c.ctx), nil
 	}
 	agent := c.model.Agents.Agent(id)
 	if agent == nil {

@@ -23,6 +23,7 @@ import (
 	"github.com/juju/loggo"
 
 	"github.com/reeve-project/reeve/internal/cloud"
+	"github.com/reeve-project/reeve/internal/cluster"
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/password"
 	"github.com/reeve-project/reeve/internal/userdata"
@@ -34,11 +35,14 @@ import (
 type Config struct {
 	Controller daemonconf.Controller
 	Sources    *Sources
+	Cluster    *cluster.View
 	// OpenCloud serves to try a credential or an endpoint before it is stored.
 	OpenCloud func(cloud.Site, cloud.Credential) (provider.Provider, error)
 	// Agent says how to install a machine's, and Binary is the file that it fetches.
 	Agent  func(modelUUID, machine, nonce string) (userdata.Agent, error)
 	Binary string
+	// MongodDir is what a new controller fetches.
+	MongodDir string
 	// SpoolDir holds uploads while they are checked, and the list of superusers.
 	SpoolDir string
 	// Report describes the controller's workers.
@@ -72,7 +76,10 @@ func Start(cfg Config) (worker.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	tlsConfig, err := cfg.Controller.CA.ServerTLS(cfg.Controller.Address)
+	if mux, err = s.newDirector(mux); err != nil {
+		return nil, err
+	}
+	tlsConfig, err := cfg.Controller.CA.ServerTLS(cfg.Controller.Address, cfg.Controller.PublicAddress)
 	if err != nil {
 		return nil, err
 	}

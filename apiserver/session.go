@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"net/http"
-	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,7 +13,6 @@ import (
 	"github.com/gorilla/websocket"
 	"github.com/juju/errors"
 
-	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
@@ -43,6 +41,8 @@ type session struct {
 	feeding sync.Mutex
 	feed    *state.Feed
 	topics  []state.Topic
+	// told is the controllers' addresses, as the agent was last sent them.
+	told []string
 
 	watchers watchers
 }
@@ -90,7 +90,7 @@ func (c *call) login(req params.LoginRequest) (result params.LoginResult, err er
 	result = params.LoginResult{
 		ServerVersion: version.Juju,
 		ControllerTag: names.Controller.Tag(controller.UUID),
-		Servers:       [][]params.HostPort{hostPorts(controller)},
+		Servers:       c.servers(),
 		Facades:       c.facades(id),
 	}
 	if id.machine == "" {
@@ -105,21 +105,6 @@ func (c *call) login(req params.LoginRequest) (result params.LoginResult, err er
 		result.ModelTag = names.Model.Tag(id.model)
 	}
 	return result, nil
-}
-
-func hostPorts(controller daemonconf.Controller) (all []params.HostPort) {
-	for _, a := range []struct{ address, scope string }{{controller.PublicAddress, "public"}, {controller.Address, "local-cloud"}} {
-		kind := "hostname"
-		if ip, err := netip.ParseAddr(a.address); ip.Is4() {
-			kind = "ipv4"
-		} else if err == nil {
-			kind = "ipv6"
-		}
-		if a.address != "" {
-			all = append(all, params.HostPort{Value: a.address, Type: kind, Scope: a.scope, Port: controller.APIPort})
-		}
-	}
-	return all
 }
 
 // admit lifts the limits on strangers.

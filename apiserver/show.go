@@ -102,10 +102,10 @@ func (c *call) modelInfo(args params.Entities) (params.Results[params.Result[par
 			info.CredentialValid = new(!snapshot.Ledger().Survey().Rejected)
 		}
 		for _, m := range snapshot.Machines() {
-			status := m.AgentStatus(model.Agents)
+			status := snapshot.MachineAgentStatus(m, model.Agents)
 			info.Machines = append(info.Machines, params.ModelMachine{
 				ID: m.ID, InstanceID: m.InstanceID, DisplayName: m.InstanceName, Status: status.Value, Message: status.Message,
-				Hardware: hardwareOf(m), HasVote: m.IsController, WantsVote: m.IsController,
+				Hardware: hardwareOf(m), HasVote: snapshot.Member(m.ID).Votes, WantsVote: m.WantsVote(),
 			})
 		}
 		return info, nil

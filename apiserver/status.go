@@ -179,11 +179,11 @@ func (v statusView) unit(unit state.Unit) params.UnitStatus {
 
 func (v statusView) machine(m state.Machine) params.MachineStatus {
 	status := params.MachineStatus{
-		ID: m.ID, AgentStatus: ofAgent(m.AgentStatus(v.agents), m.Life), InstanceStatus: detailed(v.model.InstanceStatus(m)),
+		ID: m.ID, AgentStatus: ofAgent(v.model.MachineAgentStatus(m, v.agents), m.Life), InstanceStatus: detailed(v.model.InstanceStatus(m)),
 		ModificationStatus: params.DetailedStatus{Status: "idle", Since: m.Since},
 		InstanceID:         "pending", Hostname: m.Hostname, Base: params.Base(m.Base), Hardware: m.Hardware,
 		DisplayName: m.InstanceName, Constraints: m.Constraints.String(), NetworkInterfaces: networkInterfaces(m.Links),
-		Jobs: []string{"JobHostUnits"}, HasVote: m.IsController, WantsVote: m.IsController, Containers: map[string]params.MachineStatus{},
+		Jobs: []string{"JobHostUnits"}, HasVote: v.model.Member(m.ID).Votes, WantsVote: m.WantsVote(), Containers: map[string]params.MachineStatus{},
 	}
 	if m.InstanceID != "" {
 		status.InstanceID, status.DNSName, status.IPAddresses = m.InstanceID, cmp.Or(m.PublicAddress, m.Address), m.Addresses()

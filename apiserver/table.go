@@ -24,6 +24,8 @@ func methodTable() []method {
 		rpcMethod(params.RemoveCloudResource, superuser, onController, (*call).removeCloudResource),
 		rpcMethod(params.GetLedger, superuser, onController, (*call).getLedger).reads(),
 		rpcMethod(params.ListClouds, anyUser, onController, (*call).listClouds).reads(),
+		rpcMethod(params.EnableHA, superuser, onController, (*call).enableHA),
+		rpcMethod(params.ListMembers, superuser, onController, (*call).listMembers).diagnoses(),
 		rpcMethod(params.UpdateCloud, superuser, onController, (*call).updateCloud),
 		rpcMethod(params.UpdateCredentials, anyUser, onController, (*call).updateCredentials),
 		rpcMethod(params.RevokeCredentials, anyUser, onController, (*call).revokeCredentials).removes(),
@@ -101,6 +103,7 @@ func methodTable() []method {
 
 		rpcMethod(params.Hello, machineAgent, onOwnMachine, (*call).hello),
 		rpcMethod(params.NextUpdate, machineAgent, onOwnMachine, (*call).nextUpdate),
+		rpcMethod(params.Join, machineAgent, onOwnMachine, (*call).join),
 		rpcMethod(params.WriteLog, machineAgent, onOwnMachine, (*call).writeLog),
 		rpcMethod(params.StartTask, machineAgent, onOwnMachine, (*call).startTask),
 		rpcMethod(params.LogTask, machineAgent, onOwnMachine, (*call).logTask),
@@ -137,6 +140,7 @@ func routeTable() []route {
 		{"GET /model/{uuid}/log", access{modelReader, onModel}, (*server).serveLog},
 		{"POST /model/{uuid}/charms", access{modelWriter, onModel}, (*server).serveUpload},
 		{"GET /model/{uuid}/agent-binary", access{newMachine, onModel}, (*server).serveBinary},
+		{"GET /model/{uuid}/mongod", access{newMachine, onModel}, (*server).serveMongod},
 		{"PUT /model/{uuid}/applications/{application}/resources/{name}", access{modelWriter, onModel}, (*server).serveResource},
 	}
 }

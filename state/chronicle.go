@@ -158,7 +158,7 @@ func (c *Chronicler) machine(id string, at time.Time) {
 		c.agents.connected[id] = true // Its greeting is stored just before it counts as connected.
 	}
 	c.note(id, params.InstanceHistory, c.model.InstanceStatus(machine), at)
-	if c.note(id, params.MachineAgentHistory, machine.AgentStatus(c.agents), at) {
+	if c.note(id, params.MachineAgentHistory, c.model.MachineAgentStatus(machine, c.agents), at) {
 		for _, unit := range c.model.UnitsOn(id) {
 			c.unit(unit.Name, at)
 		}

@@ -17,7 +17,7 @@ func (m Model) Emptied(now time.Time) (emptied bool, until time.Time) {
 		return false, until
 	}
 	for machine := range scan[Machine](m.s, string(Machines), "") {
-		if !machine.IsController {
+		if !machine.Joined() {
 			return false, until
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/cluster"
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/state/statetest"
@@ -131,7 +132,7 @@ func relayed(t *testing.T, m *statetest.Model) *relay {
 	db, err := state.Open(t.Context(), cfg)
 	check(t, err)
 	t.Cleanup(db.Close)
-	keeper, lease, err := db.AcquireLease(t.Context(), statetest.Holder, time.Minute)
+	keeper, lease, err := db.AcquireLease(t.Context(), cluster.NewView(statetest.Holder, nil), time.Minute)
 	check(t, err)
 	r.keeper = statetest.Own(t, keeper)
 	m.Controller.Lease = lease

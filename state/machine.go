@@ -27,7 +27,7 @@ type Machine struct {
 	// These two are what the cloud is asked for.
 	Constraints constraints.Value `json:"constraints,omitempty"`
 	Placement   string            `json:"placement,omitempty"`
-	// IsController marks the machine that runs the controller, and no agent.
+	// IsController marks a machine that runs a controller, and no units.
 	IsController bool `json:"is-controller,omitempty"`
 
 	// Token names the ledger entry of the machine's instance, or of the attempt
@@ -83,7 +83,7 @@ func (m Machine) key() string { return string(Machines) + m.ID }
 
 func (m Machine) indexes() []string {
 	switch {
-	case m.Life == Dying && m.Enrolled() && !m.ForceAt.IsZero():
+	case m.Life == Dying && m.Enrolled() && !m.ForceAt.IsZero() && !m.IsController:
 		return []string{string(ForcedMachines) + m.ID}
 	case m.unstarted():
 		return []string{fmt.Sprintf("%s%10s", UnstartedMachines, m.ID)}
@@ -98,7 +98,7 @@ func (m Machine) indexes() []string {
 const awaitedMachines = "awaited/"
 
 func (m Machine) awaited() bool {
-	return m.Life == Alive && m.InstanceID != "" && !m.Deploying && !m.Enrolled() && !m.GaveUp && !m.IsController
+	return m.Life == Alive && m.InstanceID != "" && !m.Deploying && !m.Enrolled() && !m.GaveUp && !m.Joined()
 }
 
 func (m Machine) unstarted() bool { return m.Life == Alive && m.Token == "" && !m.GaveUp }
@@ -160,6 +160,7 @@ func (tx ModelTx) addControllerMachine(host Host) {
 	m.Constraints, m.HostKeys = host.Constraints, host.HostKeys
 	tx.t.put(m)
 	tx.t.put(tx.newResource(m))
+	tx.t.put(Member{Machine: m.ID, Up: true, Active: true, Copy: Primary, Votes: true})
 }
 
 // Enrol stores the key that a new machine's agent made for itself. The nonce

@@ -62,6 +62,9 @@ func (tx ModelTx) Foresee(remove func(ModelTx) error) ([]Step, error) {
 			}
 		}
 	}
+	for _, machine := range tx.Controllers() {
+		tx.ReleaseController(machine.ID)
+	}
 	// A host that stays has waited for its containers to be seen to.
 	for _, machine := range tx.Machines() {
 		if r, ok := tx.ResourceOf(machine); ok && machine.Life == Dying && tx.vacated(machine) {

@@ -21,10 +21,10 @@ func (m Model) forceCommand(kind string, name any) string {
 
 // forceModel returns the command that forces the model's removal, if it is dying.
 func (m Model) forceModel() string {
-	switch first, _ := m.Machine("0"); {
+	switch {
 	case m.Info().Life == Alive:
 		return ""
-	case first.IsController:
+	case m.s.has(string(Members)):
 		return "`reeve destroy-controller` again, with --force --no-wait"
 	}
 	return fmt.Sprintf("`reeve destroy-model %s --force --no-wait`", m.Info().Label())

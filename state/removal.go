@@ -168,7 +168,7 @@ func (tx ModelTx) Destroy(entry ModelEntry) {
 		tx.destroyApplication(app, info.ForceAt)
 	}
 	for _, machine := range tx.Machines() {
-		if !machine.IsController {
+		if !machine.Joined() {
 			tx.destroyMachine(machine.ID, info.ForceAt)
 		}
 	}

@@ -26,7 +26,7 @@ func (tx ModelTx) DestroyMachine(id string, force Force) error {
 		return err
 	}
 	if machine.IsController {
-		return fault.New(errors.NotValid, "cannot remove machine %s: it runs the controller; use `reeve destroy-controller`", id)
+		return tx.destroyController(machine, force)
 	}
 	if !force.Forced {
 		for _, container := range tx.ContainersOn(id) {
@@ -122,6 +122,7 @@ func (tx ModelTx) retire(machine Machine) {
 		machine.Life, machine.Since = Dead, tx.t.now
 		r.KeyHash, r.NonceHash, machine.NonceHash = machine.KeyHash, machine.NonceHash, ""
 		tx.endTasksOf(machine.ID)
+		tx.t.remove(Member{Machine: machine.ID}.key())
 		r.HostKeys = strings.Join(machine.HostKeys, "\n")
 		if machine.Host() == "" {
 			ledger.WantSurvey()
@@ -145,6 +146,8 @@ func (tx ModelTx) KeepInstance(id string) error {
 	switch {
 	case err != nil || !started:
 		return err
+	case machine.IsController:
+		return fault.New(errors.NotValid, "cannot keep the instance of machine %s: it holds all the controller's secrets; leave out --keep-instance", id)
 	case r.State == harvest.Doomed:
 		return fault.New(errors.NotValid, "cannot keep the instance of machine %s: its destruction has begun, and cannot be called off", id)
 	}

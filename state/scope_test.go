@@ -15,6 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
+	"github.com/reeve-project/reeve/internal/cluster"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/state"
@@ -140,7 +141,7 @@ func TestADeposedControllerCannotHarmItsSuccessor(t *testing.T) {
 func TestALeaseThatHasEndedStoresNothing(t *testing.T) {
 	t.Parallel()
 	m := statetest.New(t)
-	keeper, lease, err := m.Controller.DB.AcquireLease(t.Context(), statetest.Holder, time.Minute)
+	keeper, lease, err := m.Controller.DB.AcquireLease(t.Context(), cluster.NewView(statetest.Holder, nil), time.Minute)
 	check(t, err)
 	m.Controller.Lease = lease
 	m.Reload()
@@ -151,7 +152,7 @@ func TestALeaseThatHasEndedStoresNothing(t *testing.T) {
 	_, _, err = state.OpenModel(t.Context(), lease, m.Entry)
 	isKind(t, err, fault.TryAgain)
 
-	keeper, m.Controller.Lease, err = m.Controller.DB.AcquireLease(t.Context(), statetest.Holder, time.Minute)
+	keeper, m.Controller.Lease, err = m.Controller.DB.AcquireLease(t.Context(), cluster.NewView(statetest.Holder, nil), time.Minute)
 	check(t, err)
 	statetest.Own(t, keeper)
 	m.Reload()
@@ -161,32 +162,32 @@ func TestALeaseThatHasEndedStoresNothing(t *testing.T) {
 func TestOnlyARivalWaitsTheLeaseOut(t *testing.T) {
 	t.Parallel()
 	db := statetest.NewController(t).DB
-	keeper, _, err := db.AcquireLease(promptly(t), statetest.Holder, time.Hour)
+	keeper, _, err := db.AcquireLease(promptly(t), cluster.NewView(statetest.Holder, nil), time.Hour)
 	check(t, err)
 	check(t, worker.Stop(keeper))
 
 	const length = time.Second
-	first, lease, err := db.AcquireLease(promptly(t), statetest.Holder, length)
+	first, lease, err := db.AcquireLease(promptly(t), cluster.NewView(statetest.Holder, nil), length)
 	check(t, err)
 	statetest.Own(t, first)
 	// Only a stall can let the rival in here, and then the lease must be over.
 	ctx, cancel := context.WithTimeout(t.Context(), length*3/2)
 	defer cancel()
-	if rival, _, err := db.AcquireLease(ctx, "rival", length); err == nil {
+	if rival, _, err := db.AcquireLease(ctx, cluster.NewView("rival", nil), length); err == nil {
 		check(t, worker.Stop(rival))
 		isKind(t, lease.Check(), fault.TryAgain)
 	}
 
 	_ = worker.Stop(first)
 	began := time.Now()
-	rival, won, err := db.AcquireLease(promptly(t), "another rival", length)
+	rival, won, err := db.AcquireLease(promptly(t), cluster.NewView("another rival", nil), length)
 	check(t, err)
 	statetest.Own(t, rival)
 	if waited := time.Since(began); waited < length {
 		t.Errorf("the rival waited only %v", waited)
 	}
 
-	successor, _, err := db.AcquireLease(promptly(t), "another rival", time.Hour)
+	successor, _, err := db.AcquireLease(promptly(t), cluster.NewView("another rival", nil), time.Hour)
 	check(t, err)
 	statetest.Own(t, successor)
 	if rival.Wait() == nil {

@@ -103,7 +103,9 @@ func (m Model) machineBusy(machine Machine, agents Agents) Busy {
 		b.Reason = m.InstanceStatus(machine).Message
 	case machine.InstanceID == "":
 		b.Reason = "waiting for an instance"
-	case machine.IsController || agents.Connected(machine.ID):
+	case machine.Joined():
+		return m.memberBusy(machine)
+	case agents.Connected(machine.ID):
 		b.Reason = m.taskBusy(machine.ID)
 	case r.Missing:
 		b.Reason, b.Failed = m.InstanceStatus(machine).Message, machine.ForceAt.IsZero()

@@ -47,6 +47,8 @@ func decodeRecord(key string, data []byte) (record, error) {
 		return decodeAs[Resource](data)
 	case "machine":
 		return decodeAs[Machine](data)
+	case "member":
+		return decodeAs[Member](data)
 	case "model":
 		return decodeAs[ModelInfo](data)
 	case "model-entry":

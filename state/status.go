@@ -202,17 +202,17 @@ func (m Model) BagsSeenBy(unit Unit, r Relation) []hook.Bag {
 	return bags
 }
 
-// AgentStatus says whether the machine's agent is there.
-func (m Machine) AgentStatus(agents Agents) Status {
+// MachineAgentStatus says whether a machine's agent, or its controller, is there.
+func (m Model) MachineAgentStatus(machine Machine, agents Agents) Status {
 	switch {
-	case m.Life == Dead:
-		return Status{Value: "stopped", Since: m.Since}
-	case m.IsController || agents.Connected(m.ID):
-		return Status{Value: "started", Since: m.Since}
-	case m.Boot == "":
-		return Status{Value: "pending", Since: m.Since}
+	case machine.Life == Dead:
+		return Status{Value: "stopped", Since: machine.Since}
+	case machine.Joined() && m.Member(machine.ID).Up, !machine.IsController && agents.Connected(machine.ID):
+		return Status{Value: "started", Since: machine.Since}
+	case machine.Boot == "" && !m.Member(machine.ID).Votes:
+		return Status{Value: "pending", Since: machine.Since}
 	}
-	return Status{"down", "agent is not communicating with the server", m.Since}
+	return Status{"down", "agent is not communicating with the server", machine.Since}
 }
 
 // CloudStatus says how the model stands with its cloud. Its Value is empty unless

@@ -57,8 +57,13 @@ func (w *Watcher) Changes() <-chan struct{} { return w.signal }
 func (w *Watcher) Stopped() <-chan struct{} { return w.done }
 
 // Next waits for a signal. It fails with fault.TryAgain if the scope has ended.
-func (w *Watcher) Next(ctx context.Context) error {
+func (w *Watcher) Next(ctx context.Context) error { return w.NextOr(ctx, nil) }
+
+// NextOr is Next for a caller who has one more reason to look again.
+func (w *Watcher) NextOr(ctx context.Context, other <-chan struct{}) error {
 	select {
+	case <-other:
+		return nil
 	case <-w.signal:
 		return nil
 	case <-w.done:

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/api"
@@ -21,9 +20,6 @@ import (
 	"github.com/reeve-project/reeve/internal/hostlink"
 	"github.com/reeve-project/reeve/internal/logqueue"
 	"github.com/reeve-project/reeve/internal/names"
-	"github.com/reeve-project/reeve/internal/params"
-	"github.com/reeve-project/reeve/internal/rpc"
-	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/internal/systemd"
 	"github.com/reeve-project/reeve/provider/local"
 	"github.com/reeve-project/reeve/worker"
@@ -39,6 +35,7 @@ const (
 	connectionKey dependency.Key[dependency.None] = "connection"
 	unitersKey    dependency.Key[dependency.None] = "uniters"
 	logSenderKey  dependency.Key[dependency.None] = "log-sender"
+	addressesKey  dependency.Key[dependency.None] = "addresses"
 	sshKeysKey    dependency.Key[dependency.None] = "ssh-keys"
 )
 
@@ -53,7 +50,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 		return err
 	}
 	defer unlock()
-	key, errKey := ownKey(dir)
+	key, errKey := daemonconf.OwnKey(dir)
 	binary, errBinary := os.Executable()
 	hostname, errHostname := os.Hostname()
 	boot, errBoot := bootID()
@@ -81,13 +78,14 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 	}
 	tag := names.Machine.Tag(conf.Machine)
 	link, log := uplink.New(), logqueue.New(tag, stderr)
-	containers := containersOf(dir, isService, conf.Addresses, log.Logger("reeve.containers"))
+	book := addressBook{dir, link, conf.Addresses}
+	containers := containersOf(dir, isService, book.addresses(), log.Logger("reeve.containers"))
 	// A leader must be back well within leadership-grace of its controller's return.
 	e := dependency.New(dependency.Config{Logger: log.Logger("reeve.engine"), Backoff: worker.Backoff{Min: 50 * time.Millisecond, Max: 2 * time.Second}})
 	engine, err := dependency.Complete(e,
 		dependency.Leaf(e, connectionKey, nil, func(ctx context.Context, _ dependency.Inputs) (worker.Worker, error) {
 			w, err := link.Connect(ctx, uplink.Config{Hostname: hostname, Boot: boot, HostKeys: hostKeys, Report: e.Report, API: api.Info{
-				Addresses: conf.Addresses, CACert: conf.CACert, ModelUUID: conf.ModelUUID, Tag: tag, Password: key, Nonce: conf.Nonce,
+				Addresses: book.addresses(), Direct: true, CACert: conf.CACert, ModelUUID: conf.ModelUUID, Tag: tag, Password: key, Nonce: conf.Nonce,
 			}, Containers: hostlink.Serve(containers)})
 			if err != nil {
 				return nil, heed(err)
@@ -97,18 +95,14 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 		dependency.Leaf(e, unitersKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
 			return uniter.Start(uniter.Config{
 				Link: link, Log: log, Dir: dir, Binary: binary,
-				ModelUUID: conf.ModelUUID, Machine: conf.Machine, APIAddresses: conf.Addresses, Env: hookEnv,
+				ModelUUID: conf.ModelUUID, Machine: conf.Machine, Env: hookEnv,
 				Installed: isService, Reboot: rebooter(isService, dismiss),
 			}), nil
 		}),
 		dependency.Leaf(e, logSenderKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
-			return worker.Go(func(ctx context.Context, _ *worker.Group) error {
-				return log.Drain(ctx, func(ctx context.Context, records []params.LogRecord) error {
-					_, err := rpc.Call(ctx, link, params.WriteLog, params.LogBatch{Records: records})
-					return err
-				})
-			}), nil
+			return link.SendLog(log), nil
 		}),
+		dependency.Leaf(e, addressesKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) { return book.keep(), nil }),
 		addSSHKeys(e, link, isService),
 		addContainerBoot(e, containers),
 	)
@@ -150,21 +144,6 @@ func uninstall(dir string, isService bool) error {
 		return durable.SyncDir(filepath.Dir(dir))
 	}
 	return os.RemoveAll(removed)
-}
-
-// ownKey returns the key with which the agent logs in. It is made here and
-// saved before it is enrolled, and in a file of its own, so that user data
-// which is run a second time leaves the agent's identity intact.
-func ownKey(dir string) (string, error) {
-	path := filepath.Join(dir, "key")
-	key, err := os.ReadFile(path)
-	if errors.Is(err, os.ErrNotExist) {
-		key = []byte(secret.New())
-		if err = renameio.WriteFile(path, key, 0o600); err == nil {
-			err = durable.SyncDir(dir)
-		}
-	}
-	return string(key), errors.Annotate(err, "cannot keep the agent's key")
 }
 
 // bootID returns something that changes when the machine reboots.

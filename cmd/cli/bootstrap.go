@@ -57,6 +57,7 @@ unconfined, as the current user. On localhost they are containers in this host's
 	flags.StringVar(&f.MongodArchive, "mongod-archive", "", "upload the mongod in this tar `file` in place of this host's")
 	flags.StringArrayVar(&f.config, "config", nil, "a `setting`, as KEY=VALUE or a YAML file; may repeat")
 	flags.StringArrayVar(&f.modelDefaults, "model-default", nil, "a `setting` for every model, as KEY=VALUE or a YAML file; may repeat")
+	flags.StringVar(&f.MongoURI, "mongo-uri", "", "use the replica set at this `URI`, or at the one in @FILE, and run no mongod")
 	flags.BoolVar(&f.KeepBroken, "keep-broken", false, "keep the controller's instance if bootstrap fails")
 	flags.BoolVar(&f.noSwitch, "no-switch", false, "do not make it the current controller")
 	acceptFlag(flags, "force", "")
@@ -105,6 +106,9 @@ func (a *app) readBootstrapRequest(store *clientstore.Store, args []string, f bo
 	}
 	if req.Name = defaultControllerName(req.Site); len(args) > 1 {
 		req.Name = args[1]
+	}
+	if req.MongoURI, err = readMongoURI(f.MongoURI); err != nil {
+		return req, err
 	}
 	if f.base != "" {
 		if req.Base, err = charm.ParseBase(f.base); err != nil {

@@ -85,7 +85,7 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	group("Controllers",
-		a.bootstrapCommand(), a.controllersCommand(), a.startControllerCommand(),
+		a.bootstrapCommand(), a.controllersCommand(), a.showControllerCommand(), a.enableHACommand(), a.startControllerCommand(),
 		a.destroyControllerCommand(), a.killControllerCommand(), a.unregisterCommand())
 	group("Models", a.addModelCommand(), a.modelsCommand(), a.switchCommand(), a.modelConfigCommand(), a.destroyModelCommand())
 	group("Applications and machines",

@@ -96,7 +96,9 @@ func (a *app) controller(name string) (*controller, error) {
 	if record.CloudType == cloud.Local {
 		a.dialled = record.Name
 	}
-	return &controller{record, store, api.NewClient(record.APIInfo(""))}, nil
+	c := &controller{Controller: record, store: store}
+	c.api = c.newClient("")
+	return c, nil
 }
 
 // qualify adds the user to a model's name if it has none.
@@ -228,7 +230,7 @@ func (a *app) connect(ctx context.Context, ref string) (*model, error) {
 }
 
 func (c *controller) dial(ctx context.Context, name, uuid string) (*model, error) {
-	client := api.NewClient(c.APIInfo(uuid))
+	client := c.newClient(uuid)
 	if _, err := rpc.Call(ctx, client, params.Ping, params.None{}); err != nil {
 		client.Close()
 		return nil, err

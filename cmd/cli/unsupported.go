@@ -16,11 +16,11 @@ const missingCommands = `
 	add-k8s add-secret-backend add-space attach-storage bind consume
 	controller-config create-backup create-storage-pool dashboard debug-code debug-hook debug-hooks detach-storage
 	documentation download-backup
-	enable-ha find find-offers firewall-rules
+	find find-offers firewall-rules
 	help-tool import-filesystem import-ssh-key migrate model-default model-defaults model-secret-backend
 	move-to-space offer offers payloads remove-k8s remove-offer remove-saas remove-secret-backend remove-space
 	remove-storage-pool rename-space resume-relation scale-application secret-backends
-	set-application-base set-credential set-firewall-rule show-controller show-credential show-credentials show-offer
+	set-application-base set-credential set-firewall-rule show-credential show-credentials show-offer
 	show-secret-backend show-space suspend-relation sync-agent-binary update-k8s update-public-clouds
 	update-secret-backend update-storage-pool upgrade-controller upgrade-machine upgrade-model wait-for`
 

@@ -50,7 +50,7 @@ func (d *daemon) apiRules(modelUUID string) []network.Rule {
 }
 
 func (d *daemon) agentSeed(modelUUID, machine, nonce string) daemonconf.Agent {
-	return daemonconf.Agent{Addresses: d.conf.APIAddresses(), CACert: d.conf.CA.Cert, ModelUUID: modelUUID, Machine: machine, Nonce: nonce}
+	return daemonconf.Agent{Addresses: d.view.Now().Roster.HostPorts(d.conf.APIPort), CACert: d.conf.CA.Cert, ModelUUID: modelUUID, Machine: machine, Nonce: nonce}
 }
 
 func (d *daemon) agent(modelUUID, machine, nonce string) (userdata.Agent, error) {
@@ -68,6 +68,7 @@ func (d *daemon) equip(spec *provider.Spec, nonce string) (err error) {
 	if err != nil {
 		return err
 	}
+	agent.IsController = spec.Tags.IsController
 	spec.Constraints = spec.Constraints.Over(constraints.Value{constraints.Arch: agent.Arch})
 	spec.Rules = provider.SharedRules(spec.Settings, d.apiRules(spec.Tags.Model))
 	spec.UserData, err = userdata.ForMachine(agent, spec.Base, spec.Settings)

@@ -6,20 +6,18 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"net"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/apiserver"
+	"github.com/reeve-project/reeve/internal/cluster"
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/durable"
 	"github.com/reeve-project/reeve/internal/logqueue"
-	"github.com/reeve-project/reeve/internal/mongod"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/state"
@@ -34,6 +32,9 @@ type Wrap = dependency.Wrap
 type daemon struct {
 	conf daemonconf.Controller
 	dir  string
+	// key is the one with which it logs in to another, as a standby.
+	key  string
+	view *cluster.View
 	// binary is where the program was at the start. Asked later, the kernel would
 	// follow a file that has been moved or replaced.
 	binary string
@@ -46,30 +47,33 @@ type daemon struct {
 	sources apiserver.Sources
 }
 
-// machineID is the controller's number in its own model.
-const machineID = "0"
-
 // Run runs the controller whose files are in dir until ctx ends. wrap may be nil.
 func Run(ctx context.Context, dir string, stderr io.Writer, wrap Wrap) error {
-	conf, err := daemonconf.ReadController(dir)
-	if err != nil {
-		return err
-	}
 	// This lock is what lets a restarted controller take its own lease back at once.
 	unlock, err := daemonconf.Lock(dir)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	binary, err := os.Executable()
+	binary, errBinary := os.Executable()
+	key, errKey := daemonconf.OwnKey(dir)
+	if err := cmp.Or(errBinary, errKey); err != nil {
+		return err
+	}
+	conf, err := configuration(ctx, dir, key, stderr)
 	if err != nil {
 		return err
 	}
 	d := &daemon{
-		conf: conf, dir: dir, binary: binary, stderr: stderr, wrap: wrap,
+		conf: conf, dir: dir, key: key, binary: binary, stderr: stderr, wrap: wrap,
 		binarySum: sync.OnceValues(sumOfOwnBinary),
-		log:       logqueue.New(names.Machine.Tag(machineID), stderr),
+		log:       logqueue.New(names.Machine.Tag(conf.Machine), stderr),
 	}
+	roster, err := d.savedRoster()
+	if err != nil {
+		return err
+	}
+	d.view = cluster.NewView(conf.Machine, roster)
 	engine, err := d.startController()
 	if err != nil {
 		return err
@@ -77,26 +81,12 @@ func Run(ctx context.Context, dir string, stderr io.Writer, wrap Wrap) error {
 	return worker.Run(ctx, engine)
 }
 
-func (d *daemon) address(port int) string {
-	return net.JoinHostPort(d.conf.Address, strconv.Itoa(port))
-}
-
-func (d *daemon) mongodConfig() mongod.Config {
-	m := d.conf.Mongod
-	return mongod.Config{Binary: m.Binary, Dir: filepath.Join(d.dir, "db"), Address: d.conf.Address, Port: m.Port, Key: m.Key}
-}
-
-func (d *daemon) databaseConfig() state.DBConfig {
-	m := d.conf.Mongod
-	return state.DBConfig{HostPort: d.address(m.Port), Name: "reeve", Key: m.Key, Password: m.Password}
-}
-
 // openState loads the controller's scope, which it seeds only once. The proof of
 // that is kept outside the database, so that it outlasts the database's loss.
 func (d *daemon) openState(ctx context.Context, lease *state.Lease) (worker.Worker, *state.ControllerScope, error) {
 	marker, seed := filepath.Join(d.dir, "seeded"), d.seed()
 	_, err := os.Stat(marker)
-	seed.Spent = !errors.Is(err, os.ErrNotExist)
+	seed.Spent = d.conf.Machine != daemonconf.Founder || !errors.Is(err, os.ErrNotExist)
 	writer, scope, err := state.OpenController(ctx, lease, seed)
 	if err != nil {
 		return nil, nil, err

@@ -1,12 +1,15 @@
 package controller
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 	"time"
 
 	"github.com/juju/loggo"
 
 	"github.com/reeve-project/reeve/apiserver"
+	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/logqueue"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/provider"
@@ -17,9 +20,9 @@ import (
 	"github.com/reeve-project/reeve/worker/deploywaiter"
 	"github.com/reeve-project/reeve/worker/firewaller"
 	"github.com/reeve-project/reeve/worker/leadership"
+	"github.com/reeve-project/reeve/worker/members"
 	"github.com/reeve-project/reeve/worker/modellog"
 	"github.com/reeve-project/reeve/worker/models"
-	"github.com/reeve-project/reeve/worker/mongodsupervisor"
 	"github.com/reeve-project/reeve/worker/provisioner"
 	"github.com/reeve-project/reeve/worker/relationstatus"
 	"github.com/reeve-project/reeve/worker/roller"
@@ -38,37 +41,44 @@ type (
 // The controller's workers:
 //
 //	mongod ─ database ─ controller-lease ─ controller-state ┬ models
-//	api-server                                              └ cloud ─ sweeper
+//	       └ certificate                                    └ cloud ─ sweeper
+//	api-server, roster, standby
 const (
-	mongodKey     dependency.Key[none]                   = "mongod"
-	databaseKey   dependency.Key[*state.DB]              = "database"
-	leaseKey      dependency.Key[*state.Lease]           = "controller-lease"
-	controllerKey dependency.Key[*state.ControllerScope] = "controller-state"
-	modelsKey     dependency.Key[none]                   = "models"
-	cloudKey      dependency.Key[provider.Provider]      = "cloud"
-	sweeperKey    dependency.Key[none]                   = "sweeper"
-	apiServerKey  dependency.Key[none]                   = "api-server"
+	mongodKey      dependency.Key[none]                   = "mongod"
+	certificateKey dependency.Key[none]                   = "certificate"
+	rosterKey      dependency.Key[none]                   = "roster"
+	standbyKey     dependency.Key[none]                   = "standby"
+	databaseKey    dependency.Key[*state.DB]              = "database"
+	leaseKey       dependency.Key[*state.Lease]           = "controller-lease"
+	controllerKey  dependency.Key[*state.ControllerScope] = "controller-state"
+	modelsKey      dependency.Key[none]                   = "models"
+	cloudKey       dependency.Key[provider.Provider]      = "cloud"
+	sweeperKey     dependency.Key[none]                   = "sweeper"
+	apiServerKey   dependency.Key[none]                   = "api-server"
 )
 
 func (d *daemon) startController() (worker.Worker, error) {
 	e := dependency.New(dependency.Config{Logger: d.log.Logger("reeve.engine"), Backoff: restarts, Wrap: d.wrap})
-	return dependency.Complete(e,
-		dependency.Leaf(e, mongodKey, nil, func(ctx context.Context, _ inputs) (worker.Worker, error) {
-			return mongodsupervisor.Start(ctx, d.mongodConfig())
+	leaf := func(key dependency.Key[none], after needs, start func() worker.Worker) error {
+		return dependency.Leaf(e, key, after, func(context.Context, inputs) (worker.Worker, error) { return start(), nil })
+	}
+	var ownMongod needs
+	var ownOnly error
+	if d.runsMongod() {
+		ownMongod = needs{mongodKey}
+		ownOnly = cmp.Or(
+			dependency.Leaf(e, mongodKey, nil, func(ctx context.Context, _ inputs) (worker.Worker, error) { return d.startMongod(ctx) }),
+			leaf(certificateKey, ownMongod, d.renewCertificate))
+	}
+	return dependency.Complete(e, ownOnly,
+		leaf(rosterKey, nil, d.keepRoster),
+		leaf(standbyKey, nil, func() worker.Worker { return d.standBy(e.Report) }),
+		dependency.Node(e, databaseKey, ownMongod, func(ctx context.Context, _ inputs) (worker.Worker, *state.DB, error) {
+			return d.openDatabase(ctx)
 		}),
-		dependency.Node(e, databaseKey, needs{mongodKey}, func(ctx context.Context, _ inputs) (worker.Worker, *state.DB, error) {
-			db, err := state.Open(ctx, d.databaseConfig())
-			if err != nil {
-				return nil, nil, err
-			}
-			return worker.Go(func(ctx context.Context, _ *worker.Group) error {
-				<-ctx.Done()
-				db.Close()
-				return nil
-			}), db, nil
-		}),
+		// A standby is a controller whose lease has yet to start.
 		dependency.Node(e, leaseKey, needs{databaseKey}, func(ctx context.Context, in inputs) (worker.Worker, *state.Lease, error) {
-			return dependency.Need(in, databaseKey).AcquireLease(ctx, machineID, state.LeaseLength)
+			return dependency.Need(in, databaseKey).AcquireLease(ctx, d.view, state.LeaseLength)
 		}),
 		dependency.Node(e, controllerKey, needs{leaseKey}, func(ctx context.Context, in inputs) (worker.Worker, *state.ControllerScope, error) {
 			writer, controller, err := d.openState(ctx, dependency.Need(in, leaseKey))
@@ -101,7 +111,7 @@ func (d *daemon) startController() (worker.Worker, error) {
 		dependency.Leaf(e, apiServerKey, nil, func(context.Context, inputs) (worker.Worker, error) {
 			return apiserver.Start(apiserver.Config{
 				Controller: d.conf, SpoolDir: d.dir, Sources: &d.sources, Report: e.Report, Logger: d.log.Logger("reeve.apiserver"),
-				OpenCloud: d.openCloud, Agent: d.agent, Binary: ownBinary,
+				OpenCloud: d.openCloud, Agent: d.agent, Binary: ownBinary, Cluster: d.view, MongodDir: filepath.Join(d.dir, daemonconf.MongodDir),
 			})
 		}),
 	)
@@ -117,6 +127,7 @@ const (
 	deployWaiterKey   dependency.Key[none]              = "deploy-waiter"
 	firewallerKey     dependency.Key[none]              = "firewaller"
 	sshKeysKey        dependency.Key[none]              = "ssh-keys"
+	membersKey        dependency.Key[none]              = "members"
 	taskKeeperKey     dependency.Key[none]              = "task-keeper"
 	secretTimerKey    dependency.Key[none]              = "secret-timer"
 	rollerKey         dependency.Key[none]              = "rollout"
@@ -128,7 +139,7 @@ const (
 func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.ControllerScope, entry state.ModelEntry) (worker.Worker, error) {
 	queue := d.log
 	if entry.Host == nil {
-		queue = logqueue.New(names.Controller.Tag(machineID), d.stderr)
+		queue = logqueue.New(names.Controller.Tag(d.conf.Machine), d.stderr)
 	}
 	logger := func(key dependency.Named) loggo.Logger { return queue.Logger("reeve." + key.Name()) }
 	config := dependency.Config{Logger: queue.Logger("reeve.engine"), Backoff: restarts}
@@ -149,11 +160,19 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 			return start(dependency.Need(in, stateKey), dependency.Need(in, cloudKey)), nil
 		})
 	}
-	var hostOnly error
+	var hostOnly, ownOnly error
+	if entry.Host != nil {
+		ownOnly = onState(membersKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return members.Start(members.Config{
+				Model: model, Agents: agents, Lease: lease, View: d.view, Key: d.key,
+				External: !d.runsMongod(), MongodPort: d.conf.Mongod.Port, Logger: logger(membersKey),
+			}), nil
+		})
+	}
 	if d.hasMachine(entry) {
 		hostOnly = onState(sshKeysKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) { return followKeys(model), nil })
 	}
-	return dependency.Complete(e, hostOnly,
+	return dependency.Complete(e, hostOnly, ownOnly,
 		dependency.Node(e, cloudKey, nil, func(context.Context, inputs) (worker.Worker, provider.Provider, error) {
 			w, cloud := d.reachCloud(controller, entry.Credential)
 			return w, cloud, nil

@@ -5,15 +5,16 @@ package api
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/http"
+	"slices"
+	"strconv"
 	"time"
 
-	"github.com/gorilla/websocket"
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/params"
-	"github.com/reeve-project/reeve/internal/pki"
 	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/internal/version"
 )
@@ -37,6 +38,11 @@ type Info struct {
 	Password  string
 	// Nonce enrols a new machine's Password.
 	Nonce string
+	// Direct has a standby send the caller on, and not pass its calls along.
+	Direct bool
+	// Learn, if it is set, is told after each login which address answered, and all
+	// that the controllers have.
+	Learn func(answered string, all []string)
 }
 
 // path returns the route with the given last element, in the right scope.
@@ -57,7 +63,11 @@ type Conn struct {
 // Dial connects and logs in. handle serves the controller's own calls, and may
 // be nil.
 func Dial(ctx context.Context, info Info, handle rpc.Handler) (*Conn, error) {
-	ws, address, err := dialSocket(ctx, info, info.path("api"), nil)
+	header := http.Header{}
+	if info.Direct {
+		header.Set(params.DirectHeader, "1")
+	}
+	ws, address, err := dialSocket(ctx, info, info.path("api"), header)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +82,7 @@ func Dial(ctx context.Context, info Info, handle rpc.Handler) (*Conn, error) {
 
 	loginCtx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
-	_, err = rpc.Call(loginCtx, c, params.Login, params.LoginRequest{
+	result, err := rpc.Call(loginCtx, c, params.Login, params.LoginRequest{
 		AuthTag: info.Tag, Credentials: info.Password, Nonce: info.Nonce, ClientVersion: version.Juju,
 	})
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
@@ -82,7 +92,17 @@ func Dial(ctx context.Context, info Info, handle rpc.Handler) (*Conn, error) {
 		c.Close()
 		return nil, err
 	}
+	if info.Learn != nil {
+		info.Learn(address, addressesOf(result.Servers))
+	}
 	return c, nil
+}
+
+func addressesOf(servers [][]params.HostPort) (addresses []string) {
+	for _, a := range slices.Concat(servers...) {
+		addresses = append(addresses, net.JoinHostPort(a.Value, strconv.Itoa(a.Port)))
+	}
+	return addresses
 }
 
 // Close ends the connection and its goroutines.
@@ -111,30 +131,4 @@ func (c *Conn) KeepAlive(ctx context.Context, every time.Duration) error {
 			return err
 		}
 	}
-}
-
-// dialSocket opens a websocket on the first address that answers.
-func dialSocket(ctx context.Context, info Info, path string, header http.Header) (*websocket.Conn, string, error) {
-	tlsConfig, err := pki.ClientTLS(info.CACert)
-	if err != nil {
-		return nil, "", err
-	}
-	dialer := websocket.Dialer{TLSClientConfig: tlsConfig, HandshakeTimeout: dialTimeout}
-	failure := fault.New(ErrUnreachable, "no address of the controller is known")
-	for _, address := range info.Addresses {
-		ws, response, err := dialer.DialContext(ctx, "wss://"+address+path, header)
-		if response != nil {
-			defer response.Body.Close()
-		}
-		switch {
-		case err == nil:
-			return ws, address, nil
-		case ctx.Err() != nil:
-			return nil, "", ctx.Err()
-		case response != nil:
-			return nil, "", httpError(response)
-		}
-		failure = fmt.Errorf("%w at %s: %w", ErrUnreachable, address, fault.Root(err))
-	}
-	return nil, "", failure
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/url"
 
@@ -40,12 +41,52 @@ func (c *Client) UploadResource(ctx context.Context, application, name, pendingI
 	return c.upload(ctx, http.MethodPut, route, header, file, new(params.None))
 }
 
-func (c *Client) upload(ctx context.Context, method, route string, header http.Header, body *io.SectionReader, result any) error {
-	tlsConfig, err := pki.ClientTLS(c.info.CACert)
+// Fetch passes the body of a route to read, from the first controller that serves it.
+func Fetch(ctx context.Context, info Info, route string, read func(io.Reader) error) error {
+	client, err := info.httpClient()
 	if err != nil {
 		return err
 	}
-	client := http.Client{Transport: &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true}}
+	for _, address := range info.Addresses {
+		var req *http.Request
+		if req, err = http.NewRequestWithContext(ctx, http.MethodGet, "https://"+address+info.path(route), nil); err == nil {
+			req.Header = info.header()
+			err = exchange(client, req, read)
+		}
+		if !IsOutage(err) {
+			break
+		}
+	}
+	return err
+}
+
+func (info Info) httpClient() (*http.Client, error) {
+	tlsConfig, err := pki.ClientTLS(info.CACert)
+	if err != nil {
+		return nil, err
+	}
+	return &http.Client{Transport: &http.Transport{
+		TLSClientConfig: tlsConfig, DisableKeepAlives: true, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext, TLSHandshakeTimeout: dialTimeout,
+	}}, nil
+}
+
+func exchange(client *http.Client, req *http.Request, read func(io.Reader) error) error {
+	response, err := client.Do(req)
+	if err != nil {
+		return fmt.Errorf("%w: %w", rpc.ErrClosed, fault.Root(err))
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return httpError(response)
+	}
+	return read(response.Body)
+}
+
+func (c *Client) upload(ctx context.Context, method, route string, header http.Header, body *io.SectionReader, result any) error {
+	client, err := c.info.httpClient()
+	if err != nil {
+		return err
+	}
 	maps.Copy(header, c.info.header())
 	return c.persist(ctx, func(conn *Conn) error {
 		req, err := http.NewRequestWithContext(ctx, method, "https://"+conn.address+c.info.path(route), io.NewSectionReader(body, 0, body.Size()))
@@ -53,15 +94,7 @@ func (c *Client) upload(ctx context.Context, method, route string, header http.H
 			return err
 		}
 		req.ContentLength, req.Header = body.Size(), header
-		response, err := client.Do(req)
-		if err != nil {
-			return fmt.Errorf("%w: %w", rpc.ErrClosed, fault.Root(err))
-		}
-		defer response.Body.Close()
-		if response.StatusCode != http.StatusOK {
-			return httpError(response)
-		}
-		return json.NewDecoder(response.Body).Decode(result)
+		return exchange(client, req, func(r io.Reader) error { return json.NewDecoder(r).Decode(result) })
 	})
 }
 

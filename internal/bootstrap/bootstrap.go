@@ -51,7 +51,9 @@ type Request struct {
 	Placement string
 	// AgentBinary and MongodArchive take the place of this host's own programs.
 	AgentBinary, MongodArchive string
-	KeepBroken                 bool
+	// MongoURI leads to a replica set that takes the place of the controller's own.
+	MongoURI   string
+	KeepBroken bool
 }
 
 // Run creates a controller, records it in the client's files, and returns once
@@ -116,10 +118,11 @@ func newJob(store *clientstore.Store, progress Progress, req Request) (j *job, e
 	}
 	j.daemon = daemonconf.Controller{
 		UUID:    id,
+		Machine: daemonconf.Founder,
 		APIPort: j.Config.apiPort,
 		CA:      ca,
 		SealKey: secret.New(),
-		Mongod:  daemonconf.Mongod{Key: secret.New(), Password: secret.New()},
+		Mongod:  daemonconf.Mongod{URI: j.MongoURI, Key: secret.New(), Password: secret.New()},
 		Cloud:   j.Site,
 		Seed: daemonconf.Seed{
 			AdminPasswordHash: secret.Hash(password),
@@ -141,6 +144,8 @@ func (r Request) check() error {
 		return invalid("%.80q cannot name a controller; use up to %d lower-case letters, digits and hyphens", r.Name, names.MaxLength)
 	case existing && r.Placement != "":
 		return invalid("a %s cloud has only one place for its controller; leave out --to", r.Site.Type)
+	case r.MongoURI != "" && r.MongodArchive != "":
+		return invalid("with --mongo-uri the controller runs no mongod; leave out --mongod-archive")
 	case r.Site.Type == cloud.Local && r.AgentBinary+r.MongodArchive != "":
 		return invalid("the local cloud runs this host's own programs; leave out --agent-binary and --mongod-archive")
 	}
@@ -184,7 +189,7 @@ func inService(c *clientstore.Controller) {
 // newTags returns those for one try at starting the controller's instance.
 func (j *job) newTags() provider.Tags {
 	return provider.Tags{
-		Controller: j.record.UUID, Model: j.daemon.Seed.ModelUUID, ModelName: controllerModel, Machine: "0",
+		Controller: j.record.UUID, Model: j.daemon.Seed.ModelUUID, ModelName: controllerModel, Machine: daemonconf.Founder,
 		Token: secret.New(), IsController: true, Marks: harvest.Marks{Mode: j.Config.settings().HarvestMode()},
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reeve-project/reeve/internal/cloud"
+	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/mongod"
 	"github.com/reeve-project/reeve/internal/remote"
 	"github.com/reeve-project/reeve/internal/sshkey"
@@ -71,7 +72,7 @@ func (p *payload) suits(h host) error {
 // install puts the controller on its instance, and returns once it works.
 // prepare is a script that runs during the upload.
 func (j *job) install(ctx context.Context, h host, instance provider.Instance, p *payload, prepare string) (err error) {
-	j.daemon.Mongod.Binary = path.Join(systemd.Controller.Dir(), mongodDir, mongod.BundledProgram)
+	j.daemon.Mongod.Binary = path.Join(systemd.Controller.Dir(), daemonconf.MongodDir, mongod.BundledProgram)
 	j.daemon.Mongod.Port = remoteMongodPort
 	if err := j.settleOn(instance, h.Base, h.Host, instance.PublicAddress, instance.Address); err != nil {
 		return err
@@ -125,7 +126,7 @@ func (j *job) startDaemon(ctx context.Context, h host) error {
 		return err
 	}
 	err = together(ctx,
-		func(ctx context.Context) error { return checkMongod(ctx, h, j.daemon.Mongod.Binary) },
+		func(ctx context.Context) error { return checkMongod(ctx, h, j.daemon.Mongod) },
 		func(ctx context.Context) error {
 			_, err := h.Run(ctx, remote.Quote(systemd.Controller.Binary())+" version", nil)
 			return errors.Annotatef(err, "Reeve's binary does not run on %s", h.Host)
@@ -140,8 +141,11 @@ func (j *job) startDaemon(ctx context.Context, h host) error {
 	return errors.Annotate(err, "cannot start the controller's service")
 }
 
-func checkMongod(ctx context.Context, h host, binary string) error {
-	out, err := h.Run(ctx, remote.Quote(binary)+" --version 2>&1", nil)
+func checkMongod(ctx context.Context, h host, database daemonconf.Mongod) error {
+	if database.URI != "" {
+		return nil
+	}
+	out, err := h.Run(ctx, remote.Quote(database.Binary)+" --version 2>&1", nil)
 	status := 0
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok {
 		status = exit.Status

@@ -29,9 +29,11 @@ func (j *job) onLocal(ctx context.Context) error {
 		return err
 	}
 	j.cloud = cloud
-	j.progress.Step("Finding mongod")
-	if j.daemon.Mongod.Binary, err = mongod.Ensure(ctx, j.progress); err != nil {
-		return err
+	if j.MongoURI == "" {
+		j.progress.Step("Finding mongod")
+		if j.daemon.Mongod.Binary, err = mongod.Ensure(ctx, j.progress); err != nil {
+			return err
+		}
 	}
 	j.progress.Step("Creating the controller's instance")
 	return j.attempt(ctx, func(ctx context.Context) error {

@@ -54,6 +54,9 @@ func (j *job) openPayload(ctx context.Context) (_ *payload, err error) {
 			return nil, wrongArch("the constraints ask for", asked, p.arch)
 		}
 	}
+	if j.MongoURI != "" {
+		return p, nil
+	}
 	if p.mongod, err = j.openMongod(ctx); err != nil {
 		return nil, err
 	}

@@ -100,12 +100,19 @@ type startup struct {
 	heard          time.Time
 	workers        map[string]worker.Report
 	mongodFailures int
+	lastFailure    string
 }
 
 func (s *startup) observe(report worker.Report, now time.Time) {
-	failedAt := report.Workers["mongod"].LastErrorAt
-	if !failedAt.IsZero() && !failedAt.Equal(s.workers["mongod"].LastErrorAt) {
-		s.mongodFailures++
+	names := []string{"mongod"}
+	if _, own := report.Workers["mongod"]; !own {
+		// Another's database may be out of reach, or in use by another controller.
+		names = []string{"database", "controller-state"}
+	}
+	for _, name := range names {
+		if w := report.Workers[name]; !w.LastErrorAt.IsZero() && !w.LastErrorAt.Equal(s.workers[name].LastErrorAt) {
+			s.mongodFailures, s.lastFailure = s.mongodFailures+1, w.LastError
+		}
 	}
 	s.heard, s.workers = now, report.Workers
 }
@@ -114,7 +121,7 @@ func (s *startup) observe(report worker.Report, now time.Time) {
 func (s *startup) hopeless(now time.Time) error {
 	switch {
 	case s.mongodFailures >= maxMongodFailures:
-		return errors.Errorf("its database keeps failing: %s", s.workers["mongod"].LastError)
+		return errors.Errorf("its database keeps failing: %s", s.lastFailure)
 	case now.Sub(s.heard) > maxSilence:
 		return fmt.Errorf("%w for %v", errSilent, maxSilence)
 	}

@@ -17,13 +17,12 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/remote"
 	"github.com/reeve-project/reeve/internal/systemd"
 )
 
 const (
-	// mongodDir is the prefix of mongod, in the controller's folder.
-	mongodDir = "mongodb"
 	// slowLink, in bytes a second, is the speed below which gzip saves more time
 	// than it takes.
 	slowLink = 8 << 20
@@ -54,7 +53,7 @@ func (p parcel) size() (n int64) {
 // upload sends Reeve, and then mongod in whichever way that showed to be quicker.
 func (p *payload) upload(ctx context.Context, conn *remote.Conn, progress Progress) error {
 	reeve, errReeve := parcelOf("", map[string]*os.File{path.Base(systemd.Controller.Binary()): p.reeve})
-	database, errDatabase := parcelOf(mongodDir, p.mongod.Files)
+	database, errDatabase := parcelOf(daemonconf.MongodDir, p.mongod.Files)
 	if err := cmp.Or(errReeve, errDatabase); err != nil {
 		return err
 	}
@@ -80,7 +79,7 @@ func sendSecrets(ctx context.Context, conn *remote.Conn, files map[string][]byte
 
 // flushPrograms is apart from their upload, so that they can start meanwhile.
 func flushPrograms(ctx context.Context, conn *remote.Conn) error {
-	return flush(ctx, conn, path.Base(systemd.Controller.Binary()), mongodDir)
+	return flush(ctx, conn, path.Base(systemd.Controller.Binary()), daemonconf.MongodDir)
 }
 
 // flush makes parts of the controller's folder survive a power cut.
@@ -99,6 +98,7 @@ func (p parcel) send(ctx context.Context, conn *remote.Conn, mode int64, compres
 umask 022
 mkdir -p "${dir%/*}"
 [ -d "$dir" ] || mkdir -m 700 "$dir"
+mkdir -p "$dir/` + daemonconf.MongodDir + `"
 tar -x -m -f - -C "$dir"`
 	if compress {
 		script += " -z"

@@ -3,11 +3,10 @@
 package daemonconf
 
 import (
+	"cmp"
 	"encoding/json"
-	"net"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/constraints"
+	"github.com/reeve-project/reeve/internal/durable"
 	"github.com/reeve-project/reeve/internal/network"
 	"github.com/reeve-project/reeve/internal/pki"
 )
@@ -27,9 +27,18 @@ const (
 	credentialFile = "first-credential.json"
 )
 
-// Controller is controller.json, which bootstrap writes once.
+// MongodDir, in the folder of a controller that has a machine of its own, is mongod's prefix.
+const MongodDir = "mongodb"
+
+// Founder is the machine of the controller that bootstrap makes.
+const Founder = "0"
+
+// Controller is controller.json. Bootstrap writes the first controller's, and each
+// later one is given its own as it joins.
 type Controller struct {
 	UUID string `json:"uuid"`
+	// Machine is its number in its own model.
+	Machine string `json:"machine"`
 	// Address is the one for agents, and the only one on which mongod listens. So
 	// does the API server on the local cloud; elsewhere it listens on all.
 	Address string `json:"address"`
@@ -48,6 +57,8 @@ type Controller struct {
 
 // Mongod says how to run and reach the controller's own mongod.
 type Mongod struct {
+	// URI, if there is one, leads to a replica set that others run, and the rest is unused.
+	URI    string `json:"uri,omitempty"`
 	Binary string `json:"binary"`
 	Port   int    `json:"port"`
 	// Key is the replica set's shared secret.
@@ -123,7 +134,7 @@ func (c Controller) Write(dir string) error {
 			return err
 		}
 	}
-	return nil
+	return durable.SyncDir(dir)
 }
 
 // Marshal returns the agent's file.
@@ -137,6 +148,7 @@ func ReadController(dir string) (Controller, error) {
 	if err != nil {
 		return c, err
 	}
+	c.Machine = cmp.Or(c.Machine, Founder)
 	if c.Seed.Credential, err = read[cloud.Credential](filepath.Join(dir, credentialFile)); errors.Is(err, os.ErrNotExist) {
 		err = nil
 	}
@@ -145,15 +157,6 @@ func ReadController(dir string) (Controller, error) {
 
 // ForgetCredential removes the seed's credential from dir.
 func ForgetCredential(dir string) error { return os.RemoveAll(filepath.Join(dir, credentialFile)) }
-
-// APIAddresses lists the controller's as host:port, the agents' first.
-func (c Controller) APIAddresses() []string {
-	addresses := []string{net.JoinHostPort(c.Address, strconv.Itoa(c.APIPort))}
-	if c.PublicAddress != "" {
-		addresses = append(addresses, net.JoinHostPort(c.PublicAddress, strconv.Itoa(c.APIPort)))
-	}
-	return addresses
-}
 
 // ReadAgent reads the agent's file in dir.
 func ReadAgent(dir string) (Agent, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/pki"
 )
 
 // ReplicaSet is the name of the replica set that every mongod belongs to.
@@ -18,6 +19,8 @@ const ReplicaSet = "reeve"
 const (
 	dataDir  = "db"
 	keyFile  = "key"
+	caFile   = "ca.pem"
+	certFile = "server.pem"
 	logFile  = "mongod.log"
 	lockFile = "running.lock"
 )
@@ -33,6 +36,9 @@ type Config struct {
 	Port    int
 	// Key is the replica set's shared secret: 6 to 1024 letters and digits.
 	Key string
+	// CA, if there is one, signs mongod's certificate. mongod then speaks only TLS, and
+	// only to those who have a certificate from the same.
+	CA pki.CA
 	// DieWithParent has the kernel kill mongod when this process ends, for
 	// throwaway databases. Otherwise mongod lives on, to be adopted.
 	DieWithParent bool
@@ -74,11 +80,18 @@ func (c Config) listenArgs() []string {
 	if strings.Contains(c.Address, ":") {
 		args = append(args, "--ipv6")
 	}
+	if c.CA.Cert != "" {
+		args = append(args, "--tlsMode=requireTLS")
+	}
 	return args
 }
 
 func (c Config) args() []string {
-	return append(c.listenArgs(),
+	args := c.listenArgs()
+	if c.CA.Cert != "" {
+		args = append(args, "--tlsCAFile="+c.path(caFile), "--tlsCertificateKeyFile="+c.path(certFile))
+	}
+	return append(args,
 		replicaSetArg,
 		"--dbpath="+c.path(dataDir),
 		"--keyFile="+c.path(keyFile),

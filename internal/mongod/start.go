@@ -1,6 +1,7 @@
 package mongod
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -82,7 +83,7 @@ func start(ctx context.Context, cfg Config) (*Process, error) {
 
 // launch starts a new mongod, hands it the lock and waits until it listens.
 func launch(ctx context.Context, cfg Config, lock *os.File) (*Process, error) {
-	if err := writeKey(cfg); err != nil {
+	if err := cmp.Or(writeSecret(cfg.path(keyFile), []byte(cfg.Key)), cfg.WriteCertificate()); err != nil {
 		return nil, err
 	}
 	log, err := beginLog(cfg.path(logFile))
@@ -112,14 +113,25 @@ func launch(ctx context.Context, cfg Config, lock *os.File) (*Process, error) {
 	return p, nil
 }
 
-// writeKey makes the key file afresh, since mongod refuses one that others
+// WriteCertificate issues the one that mongod will read at its next start or reload.
+func (c Config) WriteCertificate() error {
+	if c.CA.Cert == "" {
+		return nil
+	}
+	text, err := c.CA.Issue(c.Address)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(writeSecret(c.path(caFile), []byte(c.CA.Cert)), writeSecret(c.path(certFile), text))
+}
+
+// writeSecret makes a file afresh, since mongod refuses a key that others
 // can read. Every start writes it, so it need not be synced.
-func writeKey(cfg Config) error {
-	path := cfg.path(keyFile)
+func writeSecret(path string, data []byte) error {
 	if err := os.Remove(path); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	return os.WriteFile(path, []byte(cfg.Key), 0o600)
+	return os.WriteFile(path, data, 0o600)
 }
 
 // spawn starts cmd, and reaps it whenever it ends.

@@ -25,6 +25,8 @@ type Replica struct {
 	Bags map[int]map[string]hook.Bag
 	// Tasks are the unfinished ones of the machine and its units, oldest first.
 	Tasks []Task
+	// Controllers are the addresses of them all, as host:port.
+	Controllers []string
 }
 
 // Update holds what has changed since the last one on the same connection.
@@ -37,6 +39,7 @@ type Update struct {
 	Relations    map[int]*Relation       `json:"relations,omitempty"`
 	Bags         map[int][]hook.Bag      `json:"bags,omitempty"`
 	Tasks        *[]Task                 `json:"tasks,omitempty"`
+	Controllers  []string                `json:"controllers,omitempty"`
 }
 
 // Machine is the agent's machine and its model.
@@ -115,7 +118,7 @@ type Relation struct {
 
 // Empty reports whether u changes nothing.
 func (u Update) Empty() bool {
-	return u.Machine == nil && u.Tasks == nil && len(u.Units)+len(u.Applications)+len(u.Leaders)+len(u.Relations)+len(u.Bags) == 0
+	return u.Machine == nil && u.Tasks == nil && len(u.Units)+len(u.Applications)+len(u.Leaders)+len(u.Relations)+len(u.Bags)+len(u.Controllers) == 0
 }
 
 // With returns the replica that follows an update.
@@ -125,6 +128,9 @@ func (r Replica) With(u Update) Replica {
 	}
 	if u.Tasks != nil {
 		r.Tasks = *u.Tasks
+	}
+	if u.Controllers != nil {
+		r.Controllers = u.Controllers
 	}
 	r.Units = patch(r.Units, u.Units)
 	r.Applications = patch(r.Applications, u.Applications)

@@ -24,6 +24,8 @@ type Agent struct {
 	Seed daemonconf.Agent
 	// SHA256, in hex, and Arch are those of the binary that the controller serves.
 	SHA256, Arch string
+	// IsController installs a controller, which joins the others, in the agent's place.
+	IsController bool
 }
 
 // Script installs the agent, when bash runs it as root. Somebody is waiting for
@@ -43,11 +45,15 @@ func (a Agent) script(patient bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	service := systemd.Agent
+	if a.IsController {
+		service = systemd.Controller
+	}
 	var text strings.Builder
 	text.WriteString("#!/bin/bash\n")
 	for _, v := range [...]struct{ name, value string }{
-		{"dir", systemd.Agent.Dir()}, {"removed", systemd.Agent.Dir() + systemd.RemovedSuffix},
-		{"unit", systemd.Agent.Unit()}, {"removal", systemd.RemovalUnit}, {"user", sshkey.User},
+		{"dir", service.Dir()}, {"removed", service.Dir() + systemd.RemovedSuffix},
+		{"unit", service.Unit()}, {"removal", systemd.RemovalUnit}, {"user", sshkey.User},
 		{"arch", a.Arch}, {"sha256", a.SHA256}, {"patient", strconv.FormatBool(patient)},
 		{"machine", a.Seed.Machine}, {"nonce", a.Seed.Nonce}, {"ca", a.Seed.CACert}, {"seed", string(seed)},
 		{"route", "/model/" + url.PathEscape(a.Seed.ModelUUID) + "/agent-binary"},
@@ -56,7 +62,7 @@ func (a Agent) script(patient bool) (string, error) {
 		fmt.Fprintf(&text, "%s=%s\n", v.name, quote(v.value))
 	}
 	fmt.Fprintf(&text, "addresses=(%s)\n\n", quote(a.Seed.Addresses...))
-	fmt.Fprintf(&text, "install_service() {\n%s}\n\n", systemd.Agent.InstallScript())
+	fmt.Fprintf(&text, "install_service() {\n%s}\n\n", service.InstallScript())
 	// Nothing runs until all has arrived, and no command can eat the script from stdin.
 	text.WriteString(installFunctions + "\nmain </dev/null\n")
 	return text.String(), nil

@@ -61,10 +61,7 @@ func (c *Cloud) fill(dir string, spec provider.Spec) error {
 		return err
 	}
 	if spec.Seed != nil {
-		if err := os.MkdirAll(filepath.Join(dir, agentDir), 0o700); err != nil {
-			return err
-		}
-		if err := os.WriteFile(filepath.Join(dir, agentDir, seedName), spec.Seed, 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, daemonDir(spec.Tags), seedName), spec.Seed, 0o600); err != nil {
 			return err
 		}
 	}

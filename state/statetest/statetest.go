@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/reeve-project/reeve/internal/charmhub"
+	"github.com/reeve-project/reeve/internal/cluster"
 	"github.com/reeve-project/reeve/internal/mongod/mongodtest"
 	"github.com/reeve-project/reeve/internal/secret"
 	"github.com/reeve-project/reeve/state"
@@ -100,7 +101,7 @@ func NewController(t testing.TB) *Controller {
 	c.DB, err = state.Open(t.Context(), c.Config)
 	Check(t, err)
 	t.Cleanup(c.DB.Close)
-	keeper, lease, err := c.DB.AcquireLease(t.Context(), Holder, patience)
+	keeper, lease, err := c.DB.AcquireLease(t.Context(), cluster.NewView(Holder, nil), patience)
 	Check(t, err)
 	Own(t, keeper)
 	c.Lease = lease

@@ -84,7 +84,7 @@ func newSite(t *testing.T, where cloud.Site, credential cloud.Credential, settin
 	}
 	s.Check(conf.Write(s.Path("controller")))
 	s.Check(s.store().Add(clientstore.Controller{
-		Name: "c", UUID: id, CACert: ca.Cert, Endpoints: conf.APIAddresses(), User: "admin", Password: password, Access: "superuser",
+		Name: "c", UUID: id, CACert: ca.Cert, Endpoints: []string{conf.Member().HostPort(conf.APIPort)}, User: "admin", Password: password, Access: "superuser",
 		Cloud: where.Name, CloudType: where.Type, Region: where.Region, Credential: credential.Name,
 	}))
 	s.Run("switch", "c")

@@ -24,10 +24,12 @@ type deployment struct {
 	*site
 	leader string
 	n      int
+	// controllers counts their instances.
+	controllers int
 }
 
 func newDeployment(t *testing.T, binary string) *deployment {
-	d := &deployment{site: newSite(t, binary)}
+	d := &deployment{site: newSite(t, binary), controllers: 1}
 	d.deploy("base", "-n", "2")
 	d.Run("wait")
 	d.leader = d.Status().Leaders()["base"]
@@ -61,7 +63,7 @@ func (d *deployment) survives(fault string, strike func()) {
 	harness.Equal(d.T, "after "+fault+", the leader", st.Leaders()["base"], d.leader)
 	harness.Equal(d.T, "after "+fault+", elections", d.count("base/0", "leader-elected")+d.count("base/1", "leader-elected"), 1)
 	harness.Equal(d.T, "after "+fault+", the relation is joined", d.joined("base:out"), true)
-	d.Eventually("each machine has exactly one instance", func() bool { return len(d.instances()) == len(st.Machines)+1 })
+	d.Eventually("each machine has exactly one instance", func() bool { return len(d.instances()) == len(st.Machines)+d.controllers })
 	d.Run("remove-application", app, "--no-prompt")
 	d.Run("wait")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/reeve-project/reeve/cmd/controller"
@@ -20,6 +21,9 @@ const saboteurEnv = "REEVE_E2E_SABOTEUR"
 var errSabotaged = errors.New("sabotaged")
 
 func saboteur() controller.Wrap {
+	if _, err := os.Stat(filepath.Join(os.Args[len(os.Args)-1], "agent.json")); err == nil {
+		return nil // A site has one saboteur, which is its first controller's.
+	}
 	// A victim is locked while it starts, so that one which is held never runs.
 	type victim struct {
 		sync.Mutex

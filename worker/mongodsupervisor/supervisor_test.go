@@ -32,13 +32,15 @@ func newConfig(t *testing.T) mongod.Config {
 	return cfg
 }
 
+func alone() bool { return false }
+
 // supervise returns a running worker and the process id that it reports.
 func supervise(t *testing.T, cfg mongod.Config) (worker.Worker, int) {
 	t.Helper()
 	// As in the engine, the context ends as soon as the worker has started.
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	w, err := start(ctx, cfg, time.Millisecond)
+	w, err := start(ctx, cfg, alone, time.Millisecond)
 	must(t, err)
 	t.Cleanup(func() { _ = worker.Stop(w) })
 	pid, err := strconv.Atoi(w.(worker.Reporter).Report(ctx).Details["pid"])
@@ -103,7 +105,7 @@ func TestAFailedStartSaysWhy(t *testing.T) {
 	other, err := net.Listen("tcp", net.JoinHostPort(cfg.Address, strconv.Itoa(cfg.Port)))
 	must(t, err)
 	defer other.Close()
-	if w, err := Start(t.Context(), cfg); w != nil || err == nil || !strings.Contains(err.Error(), "Address already in use") {
+	if w, err := Start(t.Context(), cfg, alone); w != nil || err == nil || !strings.Contains(err.Error(), "Address already in use") {
 		t.Errorf("got %v, %v", w, err)
 	}
 }

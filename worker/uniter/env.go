@@ -25,7 +25,7 @@ func (u *uniter) environment(h hook.Hook, r replica.Replica, contextID, socket s
 		"CHARM_DIR=" + u.charmDir(), "JUJU_CHARM_DIR=" + u.charmDir(),
 		"JUJU_UNIT_NAME=" + u.unit, "JUJU_MACHINE_ID=" + u.Machine,
 		"JUJU_MODEL_NAME=" + machine.ModelName, "JUJU_MODEL_UUID=" + u.ModelUUID,
-		"JUJU_VERSION=" + version.Juju, "JUJU_API_ADDRESSES=" + strings.Join(u.APIAddresses, " "),
+		"JUJU_VERSION=" + version.Juju, "JUJU_API_ADDRESSES=" + strings.Join(r.Controllers, " "),
 		"JUJU_HOOK_NAME=" + h.Name(), "JUJU_DISPATCH_PATH=hooks/" + h.Name(),
 		hooktool.ContextEnv + "=" + contextID, hooktool.SocketEnv + "=" + socket, "JUJU_AGENT_SOCKET_NETWORK=unix",
 		"JUJU_SLA=unsupported", "JUJU_PRINCIPAL_UNIT=" + r.Units[u.unit].Principal, "JUJU_AVAILABILITY_ZONE=" + machine.Zone, "CLOUD_API_VERSION=",

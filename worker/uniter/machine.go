@@ -28,9 +28,8 @@ type Config struct {
 	// Binary is the program that serves as every hook tool.
 	Binary string
 
-	ModelUUID    string
-	Machine      string
-	APIAddresses []string
+	ModelUUID string
+	Machine   string
 	// Env is added to each hook's environment.
 	Env []string
 	// Installed is set if the agent is its machine's systemd service. Otherwise

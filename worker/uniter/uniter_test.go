@@ -18,7 +18,7 @@ import (
 func TestEnvironment(t *testing.T) {
 	t.Setenv("PATH", "/bin")
 	t.Setenv("OPERATOR_DISPATCH", "1")
-	u := &uniter{machine: &machine{Config: Config{Dir: "/a", Machine: "2", ModelUUID: "id", APIAddresses: []string{"x:1", "y:1"}}}, unit: "web/0", dir: "/a/u"}
+	u := &uniter{machine: &machine{Config: Config{Dir: "/a", Machine: "2", ModelUUID: "id"}}, unit: "web/0", dir: "/a/u"}
 	db := hook.Relation{ID: 3, Endpoint: "db", RemoteApp: "pg"}
 	for _, tc := range []struct {
 		hook       hook.Hook

@@ -1,6 +1,7 @@
 package uplink
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -24,6 +25,8 @@ type Config struct {
 	Boot string
 	// HostKeys is asked at each connection, since they can be replaced. It may be nil.
 	HostKeys func() []string
+	// Heartbeat, if it is set, is the longest time between two pings.
+	Heartbeat time.Duration
 	// Report describes the agent's workers, when the controller asks.
 	Report func(context.Context) worker.Report
 	// Containers serves the controller's calls on the machine's. It may be nil.
@@ -55,7 +58,7 @@ func (l *Link) follow(ctx context.Context, conn *api.Conn, cfg Config, children 
 	var heartbeat worker.Worker
 	var pingEvery time.Duration
 	ping := func(every time.Duration) {
-		if every == pingEvery {
+		if every = min(every, cmp.Or(cfg.Heartbeat, every)); every == pingEvery {
 			return
 		}
 		if heartbeat != nil {

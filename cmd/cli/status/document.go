@@ -158,8 +158,13 @@ func (r Report) machine(m params.MachineStatus) machine {
 		InstanceID: m.InstanceID, DisplayName: m.DisplayName, Interfaces: m.NetworkInterfaces,
 		Base: m.Base, Constraints: m.Constraints, Hardware: m.Hardware, Containers: r.machines(m.Containers),
 	}
-	if m.HasVote {
+	switch {
+	case m.HasVote && m.WantsVote:
 		out.Member = "has-vote"
+	case m.HasVote:
+		out.Member = "removing-vote"
+	case m.WantsVote:
+		out.Member = "adding-vote"
 	}
 	return out
 }

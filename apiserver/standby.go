@@ -1,0 +1,75 @@
+package apiserver
+
+import (
+	"context"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"time"
+
+	"github.com/reeve-project/reeve/internal/cluster"
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/params"
+)
+
+// driftWait is how long a controller that knows of no active one holds a client before
+// it serves what it can. A client that has tried another address meanwhile goes there.
+const driftWait = 2 * time.Second
+
+// director serves a request here, or sees it to the active controller.
+type director struct {
+	view *cluster.View
+	port int
+	here http.Handler
+	// onward leads to the other controllers.
+	onward http.RoundTripper
+}
+
+func (s *server) newDirector(here http.Handler) (http.Handler, error) {
+	tlsConfig, err := s.Controller.CA.PeerTLS()
+	onward := &http.Transport{TLSClientConfig: tlsConfig, TLSHandshakeTimeout: loginTimeout, DisableKeepAlives: true, DisableCompression: true}
+	return director{view: s.Cluster, port: s.Controller.APIPort, here: here, onward: onward}, err
+}
+
+func (d director) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	p, direct := d.view.Now(), r.Header.Get(params.DirectHeader) != ""
+	if p.Adrift() && !direct {
+		patience, cancel := context.WithTimeout(r.Context(), driftWait)
+		p, _ = d.view.Await(patience, func(p cluster.Picture) bool { return !p.Adrift() })
+		cancel()
+	}
+	// Whoever is connected when the active controller changes has to dial again.
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(p.Reign, cancel)()
+	r = r.WithContext(ctx)
+
+	switch active, standby := p.Superior(); {
+	case standby && direct:
+		w.Header().Set(params.ActiveHeader, active.HostPort(d.port))
+		writeError(w, fault.New(fault.TryAgain, "machine %s is a standby; machine %s is the active controller", p.Self, active.Machine))
+	case standby:
+		d.proxy(active).ServeHTTP(w, r)
+	case p.Adrift() && direct:
+		writeError(w, fault.New(fault.TryAgain, "machine %s knows of no active controller; try again shortly", p.Self))
+	default:
+		d.here.ServeHTTP(w, r)
+	}
+}
+
+func (d director) proxy(active cluster.Member) http.Handler {
+	return &httputil.ReverseProxy{
+		Transport: d.onward,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(&url.URL{Scheme: "https", Host: active.HostPort(d.port)})
+			// Two that each take the other for the active one must not pass it to and fro.
+			r.Out.Header.Set(params.DirectHeader, "1")
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			writeError(w, fault.New(fault.TryAgain, "the active controller, machine %s, does not answer (%v); try again shortly", active.Machine, fault.Root(err)))
+		},
+		ErrorLog: log.New(io.Discard, "", 0),
+	}
+}
