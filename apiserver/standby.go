@@ -12,11 +12,19 @@ import (
 	"github.com/reeve-project/reeve/internal/cluster"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/params"
+	"github.com/reeve-project/reeve/internal/secret"
 )
 
 // driftWait is how long a controller that knows of no active one holds a client before
 // it serves what it can. A client that has tried another address meanwhile goes there.
 const driftWait = 2 * time.Second
+
+// A standby says in these for whom it asks, so that logins are limited and audited by
+// the client's address, and not its own.
+const (
+	forHeader   = "Reeve-For"
+	proofHeader = "Reeve-Proof"
+)
 
 // director serves a request here, or sees it to the active controller.
 type director struct {
@@ -25,12 +33,14 @@ type director struct {
 	here http.Handler
 	// onward leads to the other controllers.
 	onward http.RoundTripper
+	// proof shows another controller that a request comes through this one.
+	proof string
 }
 
 func (s *server) newDirector(here http.Handler) (http.Handler, error) {
 	tlsConfig, err := s.Controller.CA.PeerTLS()
 	onward := &http.Transport{TLSClientConfig: tlsConfig, TLSHandshakeTimeout: loginTimeout, DisableKeepAlives: true, DisableCompression: true}
-	return director{view: s.Cluster, port: s.Controller.APIPort, here: here, onward: onward}, err
+	return director{view: s.Cluster, port: s.Controller.APIPort, here: here, onward: onward, proof: secret.Hash("proxy " + s.Controller.SealKey)}, err
 }
 
 func (d director) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -55,6 +65,9 @@ func (d director) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case p.Adrift() && direct:
 		writeError(w, fault.New(fault.TryAgain, "machine %s knows of no active controller; try again shortly", p.Self))
 	default:
+		if v, ok := ctx.Value(visitorKey{}).(*visitor); ok && secret.Matches(secret.Hash(d.proof), r.Header.Get(proofHeader)) {
+			v.address = r.Header.Get(forHeader)
+		}
 		d.here.ServeHTTP(w, r)
 	}
 }
@@ -66,6 +79,14 @@ func (d director) proxy(active cluster.Member) http.Handler {
 			r.SetURL(&url.URL{Scheme: "https", Host: active.HostPort(d.port)})
 			// Two that each take the other for the active one must not pass it to and fro.
 			r.Out.Header.Set(params.DirectHeader, "1")
+			r.Out.Header.Set(forHeader, addressOf(r.In.Context()))
+			r.Out.Header.Set(proofHeader, d.proof)
+		},
+		ModifyResponse: func(response *http.Response) error {
+			if response.StatusCode < http.StatusBadRequest {
+				welcome(response.Request.Context()) // It is in the other's lobby now.
+			}
+			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			writeError(w, fault.New(fault.TryAgain, "the active controller, machine %s, does not answer (%v); try again shortly", active.Machine, fault.Root(err)))
