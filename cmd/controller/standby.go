@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/reeve-project/reeve/internal/api"
 	"github.com/reeve-project/reeve/internal/cluster"
@@ -20,6 +21,8 @@ import (
 // the standby is there, and gives its engine report and its log.
 func (d *daemon) standBy(report func(context.Context) worker.Report) worker.Worker {
 	return worker.Go(func(ctx context.Context, _ *worker.Group) error {
+		// It has to be quick: until it is back, this controller counts as lost.
+		slot := worker.Slot{Name: "standby", Logger: d.log.Logger("reeve.standby"), Backoff: worker.Backoff{Min: 50 * time.Millisecond, Max: 500 * time.Millisecond}}
 		for {
 			p, err := d.view.Await(ctx, func(p cluster.Picture) bool {
 				_, standby := p.Superior()
@@ -30,8 +33,11 @@ func (d *daemon) standBy(report func(context.Context) worker.Report) worker.Work
 			}
 			w := d.attend(p, report)
 			stop := context.AfterFunc(p.Reign, w.Kill)
-			if err := worker.Run(ctx, w); stop() {
-				return err
+			if err := worker.Run(ctx, w); stop() && err != nil {
+				slot.Pause(ctx, slot.Failed(err), nil)
+			}
+			if ctx.Err() != nil {
+				return ctx.Err()
 			}
 		}
 	})

@@ -75,6 +75,9 @@ func (cfg Config) reconcile(ctx context.Context) (<-chan time.Time, error) {
 	}
 	s := next(members)
 	failure := cfg.take(ctx, s)
+	if s.action == resign {
+		<-ctx.Done() // This worker ends with the lease.
+	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -93,7 +96,7 @@ func (cfg Config) reconcile(ctx context.Context) (<-chan time.Time, error) {
 		return nil
 	})
 	switch {
-	case s.action != nothing && s.action != resign && failure == nil:
+	case s.action != nothing && failure == nil:
 		return time.After(0), err
 	case atRest(members):
 		return nil, err
