@@ -32,6 +32,8 @@ func Read(files []File, open Opener) (_ *Bundle, faults, warnings Faults) {
 		if err != nil {
 			line, cause := yamlfile.Locate(err)
 			r.faults.Add(Pos{file.Name, line}, "%s", cause)
+		} else if len(roots) == 0 {
+			r.warnings.Add(Pos{File: file.Name}, "the file is empty")
 		}
 		for _, root := range roots {
 			documents = append(documents, field{Pos{file.Name, root.Line}, "the bundle", root, &r.faults})

@@ -181,6 +181,7 @@ func TestWhatCannotBeReadAtAllHasOneFault(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"":                                  "site/b.yaml: the bundle has no applications",
+		"applications:\n  a:\u00a0b":        "site/b.yaml:2: there is a no-break space",
 		"- a":                               "site/b.yaml:1: this is not a bundle",
 		"a: 1\n---\nb: 1\n---\nc:\n\td: 1":  "site/b.yaml:6: a tab",
 		"applications:\n  a: {}\n  a: {}\n": `site/b.yaml:3: key "a" is already set at line 2`,
@@ -194,8 +195,8 @@ func TestWhatCannotBeReadAtAllHasOneFault(t *testing.T) {
 }
 
 func TestWhatHasNoEffectGetsAWarning(t *testing.T) {
-	_, _, warnings := read(plain, "machines: {0: , 1: }\napplications: {wbe: }")
-	haveFaults(t, warnings, "o.yaml:1: no unit is placed on machine 1", `o.yaml:2: there is no application "wbe" to remove; did you mean "web"?`)
+	_, _, warnings := read(plain, "machines: {0: , 1: }\napplications: {wbe: }", "")
+	haveFaults(t, warnings, "o.yaml: the file is empty", "o.yaml:1: no unit is placed on machine 1", `o.yaml:2: there is no application "wbe" to remove; did you mean "web"?`)
 }
 
 // FuzzRead also plans whatever was read, faults and all, as the controller does.
