@@ -196,7 +196,7 @@ func (d *bundleDeployment) charms(model state.Model, live bundle.Model, faults *
 			} else {
 				charms[name] = describeCharm(c, "")
 			}
-		case uploaded[sent.SHA256].URL != "":
+		case sent.SHA256 != "" && uploaded[sent.SHA256].URL != "":
 			charms[name] = describeCharm(uploaded[sent.SHA256], "")
 		case sent.Meta != nil && d.rehearsal():
 			charms[name] = bundle.Charm{SHA256: sent.SHA256, Meta: sent.Meta}
