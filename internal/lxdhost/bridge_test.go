@@ -90,7 +90,7 @@ func TestABridgeThatLosesTheControllerIsRolledBack(t *testing.T) {
 	before := s.state()
 	// As with a firewall that admits only what leaves by eth0.
 	s.atStep(2, "ip rule add to 172.16.0.1 prohibit")
-	s.fail("1s", "cannot bridge the host's eth0", "the controller cannot be reached", putBack)
+	s.fail(hasty, "cannot bridge the host's eth0", "the controller cannot be reached", putBack)
 	s.sh("ip rule delete to 172.16.0.1 prohibit")
 	s.wantState("after the failure", before)
 	if exists(s.path("etc")) {
@@ -190,7 +190,7 @@ func TestNetplansFilesChangeOnlyOnceTheBridgeIsProven(t *testing.T) {
 	}
 
 	netplan("")
-	s.fail("1s", "it did not get the address 10.0.0.6/24", putBack)
+	s.fail(hasty, "it did not get the address 10.0.0.6/24", putBack)
 	s.wantState("after a failure, though netplan cannot undo it", before)
 	if readFile(lasting) != original || exists(trial) {
 		t.Error("the failed change is still in netplan's files")

@@ -111,23 +111,18 @@ func runToEnd(ctx context.Context, cmd *exec.Cmd, logPath string) error {
 	return err
 }
 
-// eventually repeats a check until it passes, or returns its last failure.
+// eventually repeats a check until it passes, or returns its last failure. Running
+// out of patience cuts no check off, which would then say less than it could.
 func eventually(ctx context.Context, patience time.Duration, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	var last error
+	began := time.Now()
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := check(ctx)
-		if err == nil {
-			return nil
-		}
-		// One that the deadline cut off says less than the one before.
-		if last == nil || ctx.Err() == nil {
-			last = err
+		if err == nil || time.Since(began) > patience {
+			return err
 		}
 		select {
 		case <-ctx.Done():
-			return last
+			return err
 		case <-time.After(pause):
 		}
 	}
