@@ -119,7 +119,7 @@ func (j *Job) answers(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	_, err := rpc.Call(ctx, j.API, params.GetLedger, params.None{})
-	return err == nil
+	return err == nil || errors.Is(err, errors.Unauthorized)
 }
 
 // errUnseen is for a controller that answers, though the cloud lists no instance of
