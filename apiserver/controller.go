@@ -31,7 +31,7 @@ func (c *call) allModels(params.None) (result params.UserModels, _ error) {
 // apiInfo gives the same answer for any model, and so does not tell which exist.
 func (c *call) apiInfo(args params.Entities) (params.Results[params.APIInfo], error) {
 	own := params.APIInfo{CACert: c.Controller.CA.Cert}
-	for _, at := range hostPorts(c.Controller) {
+	for _, at := range slices.Concat(c.servers()...) {
 		own.Addresses = append(own.Addresses, net.JoinHostPort(at.Value, strconv.Itoa(at.Port)))
 	}
 	results := make([]params.APIInfo, len(args.Entities))

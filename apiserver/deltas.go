@@ -106,7 +106,7 @@ func (v deltaView) machine(id string) params.MachineDelta {
 	m, _ := v.model.Machine(id)
 	delta := params.MachineDelta{
 		ModelUUID: v.entry.UUID, ID: id, InstanceID: m.InstanceID, Life: string(m.Life), Base: m.Base.String(), Hostname: m.Hostname,
-		AgentStatus: agentDeltaStatus(m.AgentStatus(v.agents), m), InstanceStatus: deltaStatus(v.model.InstanceStatus(m)),
+		AgentStatus: agentDeltaStatus(v.model.MachineAgentStatus(m, v.agents), m), InstanceStatus: deltaStatus(v.model.InstanceStatus(m)),
 		Jobs: []string{"JobHostUnits"}, HasVote: m.IsController, WantsVote: m.IsController, Addresses: []params.Address{},
 	}
 	if parts := strings.Split(id, "/"); len(parts) > 1 {

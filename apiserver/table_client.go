@@ -20,6 +20,7 @@ func clientMethods() []method {
 		rpcMethod(params.NextAllDeltas, superuser, onController, (*call).nextDeltas).reads().patient(),
 		rpcMethod(params.StopAllDeltas, superuser, onController, (*call).stopWatcher).reads().patient(),
 		rpcMethod(params.AllModels, superuser, onController, (*call).allModels).reads(),
+		rpcMethod(params.GetControllerModelConfig, superuser, onController, (*call).controllerModelConfig).reads(),
 
 		rpcMethod(params.GetAPIInfo, anyUser, onController, (*call).apiInfo).reads(),
 		rpcMethod(params.GetControllerConfig, anyUser, onController, (*call).controllerConfig).reads(),
