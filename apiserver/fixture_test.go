@@ -29,7 +29,9 @@ func TestMain(m *testing.M) { statetest.Main(m) }
 // on machine 1.
 type fixture struct {
 	*statetest.Model
-	t       *testing.T
+	t *testing.T
+	// owner is t, or else a fuzz target.
+	owner   testing.TB
 	config  Config
 	fake    *providertest.Fake
 	cloud   *providertest.Faulty
@@ -45,7 +47,13 @@ func idle() worker.Worker {
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	f := &fixture{Model: statetest.New(t), t: t, fake: providertest.NewFake()}
+	f := startFixture(t)
+	f.t = t
+	return f
+}
+
+func startFixture(t testing.TB) *fixture {
+	f := &fixture{Model: statetest.New(t), owner: t, fake: providertest.NewFake()}
 	f.cloud = providertest.NewFaulty(f.fake)
 	f.Deploy("db", 1, "provider db sql")
 	f.Deploy("web", 1, "requirer db sql")
@@ -93,7 +101,7 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) publishModel() {
 	uuid, sources := f.Entry.UUID, f.config.Sources
 	model := Model{ModelScope: f.Scope, Blobs: f.Controller.DB.Blobs(uuid), Archive: f.Controller.DB.Archive(uuid), Agents: sources.Presence.Model(uuid)}
-	f.model = statetest.Own(f.t, sources.Models.Publish(uuid, model, f.Writer))
+	f.model = statetest.Own(f.owner, sources.Models.Publish(uuid, model, f.Writer))
 }
 
 func (f *fixture) publishControllerModel() {
@@ -117,10 +125,10 @@ func (f *fixture) machine(id string) api.Info {
 }
 
 func (f *fixture) dial(info api.Info) *api.Conn {
-	f.t.Helper()
-	conn, err := api.Dial(f.t.Context(), info, nil)
-	statetest.Check(f.t, err)
-	f.t.Cleanup(conn.Close)
+	f.owner.Helper()
+	conn, err := api.Dial(f.owner.Context(), info, nil)
+	statetest.Check(f.owner, err)
+	f.owner.Cleanup(conn.Close)
 	return conn
 }
 

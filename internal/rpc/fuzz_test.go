@@ -1,0 +1,51 @@
+package rpc
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/gorilla/websocket"
+)
+
+// FuzzFrames checks that no frame keeps the next from being answered.
+func FuzzFrames(f *testing.F) {
+	for _, seed := range []string{
+		``, `null`, `[]`, `{"request-id":-1}`, `{"request-id":1,"response":{}}`, `{"request-id":1,"request":"a","params":{"n":"x"}}`,
+		`{"REQUEST-ID":2,"request":"a","params":` + strings.Repeat("[", 300),
+	} {
+		f.Add([]byte(seed))
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if ws, err := new(websocket.Upgrader).Upgrade(w, r, nil); err == nil {
+			conn := New(ws)
+			conn.SetReadLimit(256)
+			_ = conn.Serve(r.Context(), func(_ context.Context, req Request) (any, error) {
+				var args struct{ N int }
+				return req.Method, Decode(req.Params, &args)
+			})
+		}
+	}))
+	defer server.Close()
+	ws, response, err := websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(server.URL, "http"), nil)
+	if err != nil {
+		f.Fatal(err)
+	}
+	defer response.Body.Close()
+	defer ws.Close()
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, message := range [][]byte{data, []byte(`{"request-id":7,"request":"next"}`)} {
+			if err := ws.WriteMessage(websocket.TextMessage, message); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for reply := (frame{}); string(reply.Response) != `"next"`; {
+			reply = frame{}
+			if err := ws.ReadJSON(&reply); err != nil || reply.Response == nil {
+				t.Fatalf("got %+v, %v", reply, err)
+			}
+		}
+	})
+}
