@@ -6,9 +6,8 @@ package apiserver
 var expected = []struct{ scope, caller, stoppedBy, calls string }{
 	{"any", "stranger", "", "Admin.Login"},
 	{"any", "logged-in", "", "Pinger.Ping"},
-	{"any", "user", "", "Bundle.GetChangesMapArgs"},
 
-	{"controller", "user", "", `Cloud.Clouds Cloud.Cloud Cloud.CloudInfo Cloud.CredentialContents
+	{"controller", "user", "", `Cloud.Clouds Cloud.Cloud Cloud.CredentialContents
 		Controller.ControllerConfig Controller.ControllerVersion Controller.GetControllerAccess Controller.ControllerAPIInfoForModels
 		ModelManager.ListModelSummaries ReeveController.AuditLog ReeveController.AwaitRemoval ReeveController.CloudResources
 		UserManager.SetPassword UserManager.UserInfo`},
@@ -20,20 +19,22 @@ var expected = []struct{ scope, caller, stoppedBy, calls string }{
 	{"controller", "admin", "destroy-model", "ModelManager.DestroyModels"},
 	{"controller", "superuser", "", `AllModelWatcher.Next AllModelWatcher.Stop Cloud.ModifyCloudAccess
 		Controller.AllModels Controller.ListBlockedModels Controller.ModelConfig Controller.ModifyControllerAccess Controller.RemoveBlocks
-		Controller.WatchAllModels ReeveController.EngineReport ReeveController.Ledger
+		Controller.WatchAllModels ReeveController.EngineReport ReeveController.Ledger ReeveController.Members
 		UserManager.AddUser UserManager.DisableUser UserManager.EnableUser UserManager.RemoveUser UserManager.ResetPassword`},
-	{"controller", "superuser", "all", "Cloud.AddCloud Cloud.UpdateCloud"},
+	{"controller", "superuser", "all", "Cloud.AddCloud Cloud.UpdateCloud ReeveController.EnableHA"},
 	{"controller", "superuser", "remove-object", "Cloud.RemoveClouds ReeveController.RemoveCloudResource"},
 	{"controller", "superuser", "destroy-model", "Controller.DestroyController"},
 
 	{"model", "reader", "", `Action.Actions Action.ApplicationsCharmsActions Action.ListOperations Action.Operations
-		AllWatcher.Next AllWatcher.Stop Annotations.Get Block.List Bundle.ExportBundle
+		AllWatcher.Next AllWatcher.Stop Annotations.Get Block.List Bundle.ExportBundle Bundle.GetChangesMapArgs
 		Application.ApplicationsInfo Application.Get Application.GetCharmURLOrigin Application.GetConstraints Application.Leader Application.UnitsInfo
 		Charms.CharmInfo Charms.GetDownloadInfos Charms.List Charms.ListCharmResources Charms.ResolveCharms
 		Client.FullStatus Client.StatusHistory Client.WatchAll KeyManager.ListKeys ModelConfig.GetModelConstraints ModelConfig.ModelGet
 		ReeveModel.AwaitMarks ReeveModel.AwaitTasks ReeveModel.DiffBundle ReeveModel.EngineReport ReeveModel.FetchBundle
 		ReeveModel.Subnets ReeveModel.Wait ReeveModel.Why Resources.ListResources Secrets.ListSecrets
 		Storage.ListFilesystems Storage.ListPools Storage.ListStorageDetails Storage.ListVolumes Storage.StorageDetails`},
+	// These only say that they are not supported.
+	{"model", "reader", "", "Storage.Attach Storage.CreatePool Storage.DetachStorage Storage.RemovePool Storage.UpdatePool"},
 	{"model", "writer", "", "Block.SwitchBlockOff Block.SwitchBlockOn ReeveModel.PlanRemoval"},
 	{"model", "writer", "all", `Action.Cancel Action.EnqueueOperation Annotations.Set
 		Application.AddRelation Application.AddUnits Application.Deploy Application.DeployFromRepository Application.Expose
@@ -49,13 +50,13 @@ var expected = []struct{ scope, caller, stoppedBy, calls string }{
 	{"model", "admin", "remove-object", "KeyManager.DeleteKeys"},
 	{"model", "superuser", "", "ReeveModel.KeptInstance"},
 
-	{"model", "agent", "", "Agent.FinishTask Agent.Hello Agent.LogTask Agent.NextUpdate Agent.StartTask Agent.WriteLog"},
+	{"model", "agent", "", "Agent.FinishTask Agent.Hello Agent.Join Agent.LogTask Agent.NextUpdate Agent.StartTask Agent.WriteLog"},
 	{"model", "unit's agent", "", `Agent.BeginRun Agent.ClaimPromise Agent.CommitRun Agent.FindResource Agent.GetCloudSpec
 		Agent.GetGoalState Agent.GetProgress Agent.GetStatus Agent.GetUnitState Agent.OwnedSecrets Agent.ReadBag Agent.ReadCharm
 		Agent.ReadResource Agent.ReadSecret Agent.ReportStorage Agent.SealSecret Agent.SetLeaderSettings Agent.SetStatus Agent.SetWorkloadVersion`},
 
 	{"route", "stranger", "", "GET:/api GET:/model/{uuid}/api POST:/register"},
-	{"route", "new machine", "", "GET:/model/{uuid}/agent-binary"},
+	{"route", "new machine", "", "GET:/model/{uuid}/agent-binary GET:/model/{uuid}/mongod"},
 	{"route", "reader", "", "GET:/model/{uuid}/log"},
 	{"route", "writer", "all", "POST:/model/{uuid}/charms PUT:/model/{uuid}/applications/{application}/resources/{name}"},
 }

@@ -104,9 +104,6 @@ func TestEveryMethodAndRouteAdmitsOnlyWhoIsExpected(t *testing.T) {
 				e, ok := expectationOf(t, m.facade+"."+m.name)
 				got, inScope := f.probe(conn, m), e.scope == scope || e.scope == "any"
 				refused := got == denied || strings.HasPrefix(got, "not implemented")
-				if m.facade == "Bundle" && scope == "controller" && refused {
-					continue // It is of use only with a model.
-				}
 				if ok && (inScope && e.admits(caller) && !strings.HasPrefix(got, reached) || (!inScope || !e.admits(caller)) && !refused) {
 					t.Errorf("%s.%s by %s on the %s: got %s", m.facade, m.name, caller, scope, got)
 				}
