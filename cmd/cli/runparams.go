@@ -28,8 +28,10 @@ func (a *app) readParams(file string, pairs []string, asText bool) (values, type
 		if err := yamlfile.Decode(data, &values); err != nil {
 			return nil, nil, errors.Annotate(err, file)
 		}
-		all, _ := yamlfile.AsTyped(data) // It has just been read.
-		typed, _ = all.(map[string]any)
+		all, _ := yamlfile.AsTyped(data)                   // It has just been read.
+		if typed, _ = all.(map[string]any); typed == nil { // Most likely a failed export, which must not pass for the defaults.
+			return nil, nil, errors.Errorf("%s is empty; write the parameters in it, or leave it out", file)
+		}
 	}
 	for _, pair := range pairs {
 		key, text, ok := strings.Cut(pair, "=")

@@ -57,6 +57,7 @@ func TestTextParametersStayAsTypedHoweverTheyAreSaved(t *testing.T) {
 		}
 		same(t, `{"country":"no","level":1.5,"mode":"0755","motd":"café","tag":"007","version":"1.10"}`, <-sent)
 	}
+	fails(t, "run db/0 backup --params -", 1, "is empty")
 }
 
 func TestAMisspeltModelSettingIsReported(t *testing.T) {

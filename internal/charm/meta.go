@@ -97,7 +97,7 @@ func missingMetadata(t *tree) error {
 func notCharm(exists func(name string) bool) error {
 	switch {
 	case exists("bundle.yaml"):
-		return fault.New(errors.NotSupported, "bundles are not supported; deploy the bundle's charms one by one")
+		return fault.New(errors.NotSupported, "this is a bundle, where a charm is needed; give its folder, or a file that ends in .yaml or .bundle, to `reeve deploy`")
 	case exists("charmcraft.yaml"):
 		return invalidf(`there is a charmcraft.yaml but no %s; pack the charm with "charmcraft pack" and use the .charm file`, metadataFile)
 	}

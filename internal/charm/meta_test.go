@@ -190,11 +190,11 @@ func TestBrokenDescriptionsAreRefused(t *testing.T) {
 	}
 }
 
-func TestBundlesAreNotSupported(t *testing.T) {
+func TestABundleIsNotACharm(t *testing.T) {
 	items := []item{file("bundle.yaml", ""), file("app/metadata.yaml", "name: app")}
 	_, archiveErr := read(zipOf(t, items...))
 	for _, err := range []error{archiveErr, Pack(folderOf(t, items...), new(strings.Builder))} {
-		if !errors.Is(err, errors.NotSupported) || !strings.HasPrefix(err.Error(), "bundles are not supported") {
+		if !errors.Is(err, errors.NotSupported) || !strings.HasPrefix(err.Error(), "this is a bundle") {
 			t.Errorf("got %v", err)
 		}
 	}
