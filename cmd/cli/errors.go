@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
@@ -92,8 +93,8 @@ func (a *app) explain(err error) string {
 		switch {
 		case wire.Message == params.Denied:
 			err = fmt.Errorf("%w; `reeve show-user` and `reeve models` show your access, and `reeve grant` gives more", err)
-		case wire.Message == params.BadLogin && a.accounts != "":
-			err = fmt.Errorf("%w; the user and password are read from %s, where `reeve login` puts them", err, a.accounts)
+		case errors.Is(err, errors.Unauthorized) && !strings.HasPrefix(wire.Message, params.Denied) && a.accounts != "":
+			err = fmt.Errorf("%w; the user and password are read from %s", err, a.accounts)
 		}
 		return fmt.Sprintf("%v (%s)", err, wire.Code)
 	}
