@@ -70,6 +70,10 @@ func (r *reader) application(entry field) {
 			merge(f, &app.Resources, scalars(f.parseResource))
 		case "exposed-endpoints":
 			merge(f, &app.Exposed, readExposure)
+		case "name":
+			if name := scalar(f, parseText); name.Given() && name.Value != app.Name {
+				r.warnings.Add(f.Pos, `"name" has no effect; the application is called %s, after its key`, app.Name)
+			}
 		case "offers":
 			f.unsupported("relations across models")
 		case "devices":

@@ -195,8 +195,9 @@ func TestWhatCannotBeReadAtAllHasOneFault(t *testing.T) {
 }
 
 func TestWhatHasNoEffectGetsAWarning(t *testing.T) {
-	_, _, warnings := read(plain, "machines: {0: , 1: }\napplications: {wbe: }", "")
-	haveFaults(t, warnings, "o.yaml: the file is empty", "o.yaml:1: no unit is placed on machine 1", `o.yaml:2: there is no application "wbe" to remove; did you mean "web"?`)
+	_, _, warnings := read(plain, "machines: {0: , 1: }\napplications: {wbe: }\n---\napplications: {db: {name: sql}}", "")
+	haveFaults(t, warnings, "o.yaml: the file is empty", "o.yaml:1: no unit is placed on machine 1",
+		`o.yaml:2: there is no application "wbe" to remove; did you mean "web"?`, `o.yaml:4: "name" has no effect`)
 }
 
 // FuzzRead also plans whatever was read, faults and all, as the controller does.
