@@ -12,40 +12,38 @@ import (
 	"github.com/reeve-project/reeve/state"
 )
 
-// modifyAccess applies f to each change.
-func (c *call) modifyAccess(args params.AccessChanges, f func(tx state.ControllerTx, change params.AccessChange, user string, granted bool) error) (params.ErrorResults, error) {
+func parseAccessChange(change params.AccessChange) (user string, granted bool, err error) {
+	if user, err = parseUser(change.UserTag); change.Action != "grant" && change.Action != "revoke" {
+		err = fault.New(errors.NotValid, "%.50q is not an action; use grant or revoke", change.Action)
+	}
+	return user, change.Action == "grant", err
+}
+
+func (c *call) modifyControllerAccess(args params.Changes[params.AccessChange]) (params.ErrorResults, error) {
+	return c.changeUsers(len(args.Changes), func(tx state.ControllerTx, i int) error {
+		user, granted, err := parseAccessChange(args.Changes[i])
+		return cmp.Or(err, tx.SetControllerAccess(user, state.Access(args.Changes[i].Access), granted))
+	})
+}
+
+func (c *call) modifyModelAccess(args params.ModelAccessChanges) (params.ErrorResults, error) {
 	return c.changeUsers(len(args.Changes), func(tx state.ControllerTx, i int) error {
 		change := args.Changes[i]
-		user, err := parseUser(change.UserTag)
-		if change.Action != "grant" && change.Action != "revoke" {
-			return fault.New(errors.NotValid, "%.50q is not an action; use grant or revoke", change.Action)
-		} else if err != nil {
-			return err
-		}
-		return f(tx, change, user, change.Action == "grant")
+		user, granted, err := parseAccessChange(change.AccessChange)
+		uuid, errTag := names.Model.Parse(change.ModelTag)
+		return cmp.Or(err, errTag, tx.SetModelAccess(user, uuid, state.Access(change.Access), granted))
 	})
 }
 
-func (c *call) modifyControllerAccess(args params.AccessChanges) (params.ErrorResults, error) {
-	return c.modifyAccess(args, func(tx state.ControllerTx, change params.AccessChange, user string, granted bool) error {
-		return tx.SetControllerAccess(user, state.Access(change.Access), granted)
-	})
-}
-
-func (c *call) modifyModelAccess(args params.AccessChanges) (params.ErrorResults, error) {
-	return c.modifyAccess(args, func(tx state.ControllerTx, change params.AccessChange, user string, granted bool) error {
-		uuid, err := names.Model.Parse(change.ModelTag)
-		return cmp.Or(err, tx.SetModelAccess(user, uuid, state.Access(change.Access), granted))
-	})
-}
-
-func (c *call) modifyCloudAccess(args params.AccessChanges) (params.ErrorResults, error) {
-	return c.modifyAccess(args, func(tx state.ControllerTx, change params.AccessChange, user string, granted bool) error {
+func (c *call) modifyCloudAccess(args params.Changes[params.CloudAccessChange]) (params.ErrorResults, error) {
+	return c.changeUsers(len(args.Changes), func(tx state.ControllerTx, i int) error {
+		change := args.Changes[i]
 		if state.Access(change.Access) != state.AddModel {
 			return fault.New(errors.NotSupported, "%.50q access to a cloud is not supported; use add-model, or make the user a superuser", change.Access)
 		}
-		cloud, err := names.Cloud.Parse(change.CloudTag)
-		return cmp.Or(err, c.checkCloudName(cloud), tx.SetControllerAccess(user, state.AddModel, granted))
+		user, granted, err := parseAccessChange(change.AccessChange)
+		cloud, errTag := names.Cloud.Parse(change.CloudTag)
+		return cmp.Or(err, errTag, c.checkCloudName(cloud), tx.SetControllerAccess(user, state.AddModel, granted))
 	})
 }
 

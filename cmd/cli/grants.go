@@ -39,16 +39,15 @@ func (a *app) levelCommand(action, short, more string) *cobra.Command {
 		case onModel && len(models) == 0:
 			return usagef("%s is a level of access to a model; name one or more after it", change.Access)
 		case len(models) == 0:
-			return bulkError(rpc.Call(ctx, c.api, params.ModifyControllerAccess, params.AccessChanges{Changes: []params.AccessChange{change}}))
+			return bulkError(rpc.Call(ctx, c.api, params.ModifyControllerAccess, params.Changes[params.AccessChange]{Changes: []params.AccessChange{change}}))
 		}
-		var request params.AccessChanges
+		var request params.ModelAccessChanges
 		for _, name := range models {
 			m, err := c.findModel(ctx, name)
 			if err != nil {
 				return err
 			}
-			change.ModelTag = names.Model.Tag(m.UUID)
-			request.Changes = append(request.Changes, change)
+			request.Changes = append(request.Changes, params.ModelAccessChange{AccessChange: change, ModelTag: names.Model.Tag(m.UUID)})
 		}
 		return bulkError(rpc.Call(ctx, c.api, params.ModifyModelAccess, request))
 	})
@@ -57,8 +56,7 @@ func (a *app) levelCommand(action, short, more string) *cobra.Command {
 func (a *app) cloudAccessCommand(action, short string) *cobra.Command {
 	return a.runOnController(&cobra.Command{Use: action + "-cloud USER add-model CLOUD", Short: short, Args: between(3, 3)},
 		func(ctx context.Context, c *controller, args []string) error {
-			change := accessChange(action, args)
-			change.CloudTag = names.Cloud.Tag(args[2])
-			return bulkError(rpc.Call(ctx, c.api, params.ModifyCloudAccess, params.AccessChanges{Changes: []params.AccessChange{change}}))
+			change := params.CloudAccessChange{AccessChange: accessChange(action, args), CloudTag: names.Cloud.Tag(args[2])}
+			return bulkError(rpc.Call(ctx, c.api, params.ModifyCloudAccess, params.Changes[params.CloudAccessChange]{Changes: []params.CloudAccessChange{change}}))
 		})
 }

@@ -14,9 +14,9 @@ var (
 	RemoveUsers    = Method[UserTags, ErrorResults]{"UserManager", 3, "RemoveUser"}
 
 	GetControllerAccess    = Method[UserTags, Results[Result[UserAccess]]]{"Controller", 12, "GetControllerAccess"}
-	ModifyControllerAccess = Method[AccessChanges, ErrorResults]{"Controller", 12, "ModifyControllerAccess"}
-	ModifyModelAccess      = Method[AccessChanges, ErrorResults]{"ModelManager", 10, "ModifyModelAccess"}
-	ModifyCloudAccess      = Method[AccessChanges, ErrorResults]{"Cloud", 7, "ModifyCloudAccess"}
+	ModifyControllerAccess = Method[Changes[AccessChange], ErrorResults]{"Controller", 12, "ModifyControllerAccess"}
+	ModifyModelAccess      = Method[ModelAccessChanges, ErrorResults]{"ModelManager", 10, "ModifyModelAccess"}
+	ModifyCloudAccess      = Method[Changes[CloudAccessChange], ErrorResults]{"Cloud", 7, "ModifyCloudAccess"}
 )
 
 // UserTags names users.
@@ -75,20 +75,30 @@ type UserAccess struct {
 	Access  string `json:"access"`
 }
 
-// AccessChanges is for a model, the cloud or the controller, by the call.
-type AccessChanges Changes[AccessChange]
-
 // AccessChange has the action "grant" or "revoke".
 type AccessChange struct {
 	UserAccess
-	Action   string `json:"action"`
-	ModelTag string `json:"model-tag,omitempty"`
-	CloudTag string `json:"cloud-tag,omitempty"`
+	Action string `json:"action"`
 }
 
+// CloudAccessChange is one on a cloud.
+type CloudAccessChange struct {
+	AccessChange
+	CloudTag string `json:"cloud-tag"`
+}
+
+// ModelAccessChange is one on a model.
+type ModelAccessChange struct {
+	AccessChange
+	ModelTag string `json:"model-tag"`
+}
+
+// ModelAccessChanges holds several.
+type ModelAccessChanges Changes[ModelAccessChange]
+
 // ModelTags lists the models that the call is about.
-func (a AccessChanges) ModelTags() []string {
-	return tagsOf(a.Changes, func(c AccessChange) string { return c.ModelTag })
+func (a ModelAccessChanges) ModelTags() []string {
+	return tagsOf(a.Changes, func(c ModelAccessChange) string { return c.ModelTag })
 }
 
 // ModelTags lists the models that the call is about.
