@@ -59,21 +59,26 @@ func (s *server) authenticateUser(ctx context.Context, modelUUID, tag, password 
 		return id, errBadLogin()
 	}
 	scope, listed := s.Sources.Controller.Get(s.Controller.UUID)
-	if last, ok := s.roster.superuser(name); ok && (!listed || scope.Check() != nil) {
-		// The engine report is needed most when the database is down.
-		id.user = last
-	} else {
+	check := func() error {
+		ok, err := s.passwords.Check(ctx, name, networkOf(addressOf(ctx)), id.user.PasswordHash, password)
+		if err == nil && (!ok || !id.user.Active()) {
+			return errBadLogin()
+		}
+		return err
+	}
+	// The engine report is needed most when the database is down. What was last seen
+	// turns nobody away, since the password may have been changed through another controller.
+	var known bool
+	if id.user, known = s.roster.superuser(name); !known || listed && scope.Check() == nil || check() != nil {
 		controller, err := s.controller(ctx)
 		if err != nil {
-			return id, err
+			return identity{}, err
 		}
 		id.view = controller.Snapshot()
 		id.user, _ = id.view.User(name)
-	}
-	if ok, err := s.passwords.Check(ctx, name, networkOf(addressOf(ctx)), id.user.PasswordHash, password); err != nil {
-		return identity{}, err
-	} else if !ok || !id.user.Active() {
-		return identity{}, errBadLogin()
+		if err := check(); err != nil {
+			return identity{}, err
+		}
 	}
 	if modelUUID != "" {
 		_, err = s.entry(ctx, modelUUID)

@@ -24,6 +24,8 @@ const (
 	superusersFile = "superusers.json"
 	// maxConnections bounds one user's connections, log streams and uploads together.
 	maxConnections = 1024
+	// standbyReview is how far a standby's list of superusers may be behind.
+	standbyReview = 5 * time.Second
 	// loginPrecision spares most logins a write.
 	loginPrecision = 10 * time.Minute
 )
@@ -110,7 +112,22 @@ func (s *server) reviewUsers() {
 	if !running {
 		return
 	}
-	data, err := json.Marshal(r.review(controller))
+	s.saveSuperusers(r.review(controller))
+}
+
+// saveSuperusers is for the holder of the reviewing lock.
+func (s *server) saveSuperusers(users []state.User) {
+	r := &s.roster
+	var superusers []state.User
+	for _, u := range users {
+		if u.Superuser && u.Active() {
+			superusers = append(superusers, state.User{Name: u.Name, Key: u.Key, Superuser: true, Generation: u.Generation})
+		}
+	}
+	r.mu.Lock()
+	r.superusers = superusers
+	r.mu.Unlock()
+	data, err := json.Marshal(superusers)
 	if err == nil && !bytes.Equal(data, r.saved) {
 		err = renameio.WriteFile(filepath.Join(s.SpoolDir, superusersFile), data, 0o600, renameio.WithTempDir(s.SpoolDir))
 	}
@@ -126,12 +143,6 @@ func (r *roster) review(controller *state.ControllerScope) []state.User {
 	defer r.mu.Unlock()
 	// Taken under the lock, it is no older than any login that is listed.
 	snapshot := controller.Snapshot()
-	r.superusers = nil
-	for _, u := range snapshot.Users() {
-		if u.Superuser && u.Active() {
-			r.superusers = append(r.superusers, state.User{Name: u.Name, Key: u.Key, Superuser: true, Generation: u.Generation})
-		}
-	}
 	for name, attendees := range r.connected {
 		now, _ := snapshot.User(name)
 		for a := range attendees {
@@ -140,21 +151,38 @@ func (r *roster) review(controller *state.ControllerScope) []state.User {
 			}
 		}
 	}
-	return r.superusers
+	return snapshot.Users()
 }
 
 // followUsers reviews them after each change, through any number of outages.
 func (s *server) followUsers(ctx context.Context) {
 	for {
-		controller, err := s.Sources.Controller.Await(ctx, s.Controller.UUID)
-		if err != nil {
-			return
+		patience, cancel := context.WithTimeout(ctx, standbyReview)
+		controller, err := s.Sources.Controller.Await(patience, s.Controller.UUID)
+		if cancel(); err == nil {
+			s.followScope(ctx, controller)
+		} else {
+			s.reviewAsStandby(ctx)
 		}
-		s.followScope(ctx, controller)
 		// A scope that has ended stays listed for a moment.
 		if worker.Sleep(ctx, 20*time.Millisecond) != nil {
 			return
 		}
+	}
+}
+
+// reviewAsStandby reads the users from the database, as a standby has no scope to watch.
+func (s *server) reviewAsStandby(ctx context.Context) {
+	db, open := s.Sources.Database.Get(s.Controller.UUID)
+	if _, standby := s.Cluster.Now().Superior(); !open || !standby {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, standbyReview)
+	defer cancel()
+	s.roster.reviewing.Lock()
+	defer s.roster.reviewing.Unlock()
+	if users, err := db.Users(ctx); err == nil {
+		s.saveSuperusers(users)
 	}
 }
 

@@ -22,6 +22,8 @@ const holdFor = 5 * time.Second
 // UUID of their controller or model.
 type Sources struct {
 	Controller live.Table[*state.ControllerScope]
+	// Database is there on a standby too.
+	Database live.Table[*state.DB]
 	Models     live.Table[Model]
 	Logs       live.Table[*state.Log]
 	Leases     live.Table[Leases]

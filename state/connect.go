@@ -32,6 +32,8 @@ type DBConfig struct {
 	// Joined means that the replica set is another's to start.
 	Joined bool
 	TLS    *tls.Config
+	// Dialer may be nil.
+	Dialer options.ContextDialer
 	// Key is the replica set's secret, used only to set it up.
 	Key string
 	// Password is that of the user who owns the database.
@@ -55,7 +57,7 @@ func (cfg DBConfig) open(ctx context.Context) (*mongo.Client, string, error) {
 
 func (cfg DBConfig) own(credential options.Credential) *options.ClientOptions {
 	credential.AuthMechanism = "SCRAM-SHA-256"
-	return options.Client().SetHosts([]string{cfg.HostPort}).SetAuth(credential).SetTLSConfig(cfg.TLS)
+	return options.Client().SetHosts([]string{cfg.HostPort}).SetAuth(credential).SetTLSConfig(cfg.TLS).SetDialer(cfg.Dialer)
 }
 
 // parseURI never quotes it, since it holds a password.

@@ -23,6 +23,9 @@ const (
 	controllerModel = "controller"
 )
 
+// controllerScope begins the ids of its records, as a UUID does those of a model's.
+const controllerScope = "controller"
+
 // Controller is a snapshot of the controller's scope.
 type Controller struct{ s *snapshot }
 
@@ -117,7 +120,7 @@ type Seed struct {
 // OpenController loads the controller's scope, and returns it with its writer.
 func OpenController(ctx context.Context, lease *Lease, seed Seed) (worker.Worker, *ControllerScope, error) {
 	read := func(s *snapshot) Controller { return Controller{s} }
-	return openScope(ctx, lease, "controller", read, editController, func(tx ControllerTx) error {
+	return openScope(ctx, lease, controllerScope, read, editController, func(tx ControllerTx) error {
 		if stored := tx.Info().UUID; stored == seed.UUID {
 			return nil
 		} else if stored != "" {

@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"maps"
 	"net"
@@ -111,6 +112,13 @@ type stall struct {
 	reached, release chan struct{}
 }
 
+// detour is an address that is dialled in place of any other.
+type detour string
+
+func (d detour) DialContext(ctx context.Context, network, _ string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, network, string(d))
+}
+
 // relayed moves m to a new lease on a connection through a relay.
 func relayed(t *testing.T, m *statetest.Model) *relay {
 	t.Helper()
@@ -128,7 +136,7 @@ func relayed(t *testing.T, m *statetest.Model) *relay {
 		}
 	})
 	t.Cleanup(func() { listener.Close(); wg.Wait() })
-	cfg.HostPort = listener.Addr().String()
+	cfg.Dialer = detour(listener.Addr().String())
 	db, err := state.Open(t.Context(), cfg)
 	check(t, err)
 	t.Cleanup(db.Close)

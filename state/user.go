@@ -1,6 +1,8 @@
 package state
 
 import (
+	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -193,4 +195,23 @@ func (tx ControllerTx) RemoveUser(name string) error {
 	}
 	tx.t.remove(User{Name: name}.key())
 	return nil
+}
+
+// Users reads them as they are stored, for a controller that has loaded no scope.
+func (db *DB) Users(ctx context.Context) ([]User, error) {
+	cursor, err := db.records.Find(ctx, under(controllerScope+"/"+strings.TrimSuffix(string(Users), "/")))
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	var docs []recordDoc
+	if err := cursor.All(ctx, &docs); err != nil {
+		return nil, unavailable(err)
+	}
+	users := make([]User, len(docs))
+	for i, doc := range docs {
+		if err := json.Unmarshal([]byte(doc.JSON), &users[i]); err != nil {
+			return nil, err
+		}
+	}
+	return users, nil
 }

@@ -79,7 +79,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 	tag := names.Machine.Tag(conf.Machine)
 	link, log := uplink.New(), logqueue.New(tag, stderr)
 	book := addressBook{dir, link, conf.Addresses}
-	containers := containersOf(dir, isService, book.addresses(), log.Logger("reeve.containers"))
+	containers := containersOf(dir, isService, book.addresses, log.Logger("reeve.containers"))
 	// A leader must be back well within leadership-grace of its controller's return.
 	e := dependency.New(dependency.Config{Logger: log.Logger("reeve.engine"), Backoff: worker.Backoff{Min: 50 * time.Millisecond, Max: 2 * time.Second}})
 	engine, err := dependency.Complete(e,

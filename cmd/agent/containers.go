@@ -17,7 +17,7 @@ const containersKey dependency.Key[dependency.None] = "containers"
 
 // containersOf returns the cloud of containers on the agent's machine. Only the
 // installed service may touch LXD: any other agent shares its host with the operator.
-func containersOf(dir string, isService bool, controllers []string, logger loggo.Logger) provider.Provider {
+func containersOf(dir string, isService bool, controllers func() []string, logger loggo.Logger) provider.Provider {
 	if isService {
 		return lxdhost.New(lxdhost.Config{Dir: dir, Logger: logger, Controllers: controllers})
 	}

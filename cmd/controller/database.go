@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"path/filepath"
 	"time"
 
@@ -57,11 +58,11 @@ func (d *daemon) openDatabase(ctx context.Context) (worker.Worker, *state.DB, er
 	if err != nil {
 		return nil, nil, err
 	}
-	return worker.Go(func(ctx context.Context, _ *worker.Group) error {
+	return d.sources.Database.Publish(d.conf.UUID, db, worker.Go(func(ctx context.Context, _ *worker.Group) error {
 		<-ctx.Done()
 		db.Close()
 		return nil
-	}), db, nil
+	})), db, nil
 }
 
 // renewCertificate replaces that of a running mongod. Each start gives it a new one anyway.
@@ -70,7 +71,7 @@ func (d *daemon) renewCertificate() worker.Worker {
 		config, err := d.databaseConfig()
 		for err == nil {
 			if err = worker.Sleep(ctx, renewalCheck); err == nil {
-				err = renewIfDue(ctx, d.mongodConfig(), config)
+				err = renewIfDue(ctx, d.mongodConfig(), config, pki.Due)
 			}
 		}
 		return errors.Annotate(err, "cannot renew mongod's certificate")
@@ -79,7 +80,7 @@ func (d *daemon) renewCertificate() worker.Worker {
 
 // renewIfDue goes by the certificate that mongod shows, and not by its file, which it
 // may have failed to read.
-func renewIfDue(ctx context.Context, server mongod.Config, client state.DBConfig) error {
+func renewIfDue(ctx context.Context, server mongod.Config, client state.DBConfig, due func(*x509.Certificate) bool) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	conn, err := (&tls.Dialer{Config: client.TLS}).DialContext(ctx, "tcp", client.HostPort)
@@ -87,7 +88,7 @@ func renewIfDue(ctx context.Context, server mongod.Config, client state.DBConfig
 		return err
 	}
 	defer conn.Close()
-	if !pki.Due(conn.(*tls.Conn).ConnectionState().PeerCertificates[0]) {
+	if !due(conn.(*tls.Conn).ConnectionState().PeerCertificates[0]) {
 		return nil
 	}
 	if err := server.WriteCertificate(); err != nil {

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -73,4 +74,35 @@ func TestDialTrustsOnlyTheControllersCA(t *testing.T) {
 	if conn.Close(); conn.address != info.Addresses[1] {
 		t.Errorf("connected to %s", conn.address)
 	}
+}
+
+func TestDialGoesPastAFrozenControllerAndOnFromAStandby(t *testing.T) {
+	ca, _ := pki.NewCA("test")
+	listen := func(handle http.HandlerFunc) string {
+		server := httptest.NewUnstartedServer(handle)
+		server.TLS, _ = ca.ServerTLS("127.0.0.1")
+		server.StartTLS()
+		t.Cleanup(server.Close)
+		return server.Listener.Addr().String()
+	}
+	active := listen(func(w http.ResponseWriter, r *http.Request) {
+		if ws, err := new(websocket.Upgrader).Upgrade(w, r, nil); err == nil {
+			ws.Close()
+		}
+	})
+	standby := listen(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set(params.ActiveHeader, active)
+		http.Error(w, `{"error": "standby", "error-code": "try again"}`, http.StatusServiceUnavailable)
+	})
+	frozen, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer frozen.Close()
+
+	ws, address, err := dialSocket(t.Context(), Info{Addresses: []string{frozen.Addr().String(), standby}, CACert: ca.Cert}, "/api", nil)
+	if err != nil || address != active {
+		t.Fatalf("got %s, %v; want %s", address, err, active)
+	}
+	ws.Close()
 }

@@ -94,8 +94,9 @@ func (h *host) keeperOf(port link) string {
 func (h *host) reach(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	results := make(chan error, len(h.Controllers))
-	for _, address := range h.Controllers {
+	controllers := h.Controllers()
+	results := make(chan error, len(controllers))
+	for _, address := range controllers {
 		go func() {
 			conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 			if err == nil {
@@ -105,7 +106,7 @@ func (h *host) reach(ctx context.Context) error {
 		}()
 	}
 	err := errors.New("no address is known")
-	for range h.Controllers {
+	for range controllers {
 		if err = <-results; err == nil {
 			return nil
 		}

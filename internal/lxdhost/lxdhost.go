@@ -34,9 +34,9 @@ type Config struct {
 	// Dir is the agent's folder.
 	Dir    string
 	Logger loggo.Logger
-	// Controllers are addresses with ports. A new bridge is kept only if one of
+	// Controllers gives addresses with ports. A new bridge is kept only if one of
 	// them can be reached through it.
-	Controllers []string
+	Controllers func() []string
 }
 
 type host struct {

@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	os.Setenv("AGENT_PID", strconv.Itoa(os.Getpid()))
-	h := newHost(Config{Dir: filepath.Join(root, "agent"), Logger: loggo.GetLogger("test"), Controllers: []string{controller}}, root)
+	h := newHost(Config{Dir: filepath.Join(root, "agent"), Logger: loggo.GetLogger("test"), Controllers: func() []string { return []string{controller} }}, root)
 	if h.guard.patience, _ = time.ParseDuration(os.Args[1]); h.guard.patience > 0 {
 		bridge, err := h.bridge(context.Background(), onEth0)
 		if err != nil {

@@ -9,18 +9,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/reeve-project/reeve/internal/mongod/mongodtest"
+	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/test/harness"
 )
-
-// members waits until the controllers stand as wanted, and returns them.
-func (s *site) members(what string, ready func(harness.Members) bool) (members harness.Members) {
-	s.T.Helper()
-	s.Eventually(what, func() bool {
-		members = s.Members()
-		return ready(members)
-	})
-	return members
-}
 
 func TestControllersCanBeLostAndReplacedUnderADeployment(t *testing.T) {
 	d := newDeployment(t, instrumented)
@@ -50,7 +42,10 @@ func TestControllersCanBeLostAndReplacedUnderADeployment(t *testing.T) {
 
 	d.controllers = 3
 	d.survives("the loss of the active controller, with the primary", func() { d.signal(d.pid(d.home, "init"), syscall.SIGKILL) })
-	members = d.members("machine 0 shows as lost", func(m harness.Members) bool { return m["0"].Database == "unreachable" && m.Healthy() == 2 })
+	d.Eventually("machine 0 shows as lost", func() bool {
+		members = d.Members()
+		return members["0"].Database == "unreachable" && members.Healthy() == 2
+	})
 	d.Refused("lose its quorum", "remove-machine", "1", "-m", "controller", "--no-prompt", "--force")
 	harness.Contains(t, d.Run("why", "0", "-m", "controller"), "remove-machine 0 --force")
 	d.Run("remove-machine", "0", "-m", "controller", "--no-prompt", "--force")
@@ -71,4 +66,29 @@ func TestControllersCanBeLostAndReplacedUnderADeployment(t *testing.T) {
 	harness.Equal(t, "addresses that the client knows", len(shown["c"].Details["api-endpoints"].([]any)), 2)
 	d.Run("destroy-controller", "c", "--destroy-all-models", "--no-prompt")
 	harness.Equal(t, "instances", len(d.instances()), 0)
+}
+
+func TestControllersShareAReplicaSetThatOthersRun(t *testing.T) {
+	t.Parallel()
+	server, err := mongodtest.Start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(server.Stop)
+	s := emptySite(t, shipped)
+	db, err := state.Open(t.Context(), state.DBConfig{HostPort: server.HostPort, Key: server.Key, Name: "theirs", Password: "pw"})
+	s.Check(err)
+	db.Close()
+	s.Check(os.WriteFile(s.Path("uri"), []byte("mongodb://reeve:pw@"+server.HostPort+"/theirs\r\n"), 0o600))
+
+	s.Refused("names no user", "bootstrap", "local", "c", "--mongo-uri", "mongodb://"+server.HostPort)
+	s.Run("bootstrap", "local", "c", "--mongo-uri", "@"+s.Path("uri"))
+	s.Refused("another controller", "bootstrap", "local", "d", "--mongo-uri", "@"+s.Path("uri"))
+	s.Run("enable-ha")
+	s.Run("wait", "-m", "controller")
+	s.Run("remove-machine", "0", "-m", "controller", "--no-prompt")
+	s.Run("wait", "-m", "controller")
+	s.Run("add-model", "m")
+	harness.Equal(t, "healthy members", s.Members().Healthy(), 2)
+	harness.Equal(t, "a mongod of Reeve's own is running", strings.Contains(strings.Join(s.Processes(), "\n"), "--replSet"), false)
 }
