@@ -77,6 +77,9 @@ func (c *call) listResources(args params.Entities) (params.Results[params.Applic
 			continue
 		}
 		results[i] = params.ApplicationResources{Resources: resourcesOf(model, app), Store: []params.CharmResource{}, Units: []params.UnitResources{}}
+		for _, r := range results[i].Resources {
+			results[i].Store = append(results[i].Store, r.CharmResource)
+		}
 		for _, unit := range model.UnitsOf(name) {
 			given := slices.DeleteFunc(resourcesOf(model, model.ApplicationFor(unit)), func(r params.Resource) bool { return r.Timestamp.IsZero() })
 			results[i].Units = append(results[i].Units, params.UnitResources{Tag: names.Unit.Tag(unit.Name), Resources: given, Progress: map[string]int64{}})

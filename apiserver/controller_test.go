@@ -42,12 +42,13 @@ func librarySamples(f *fixture) []sample {
 		sampleOf(params.EnableUsers, typesOnly),
 		sampleOf(params.RemoveUsers, typesOnly),
 		sampleOf(params.GetControllerAccess, typesOnly),
-		sampleOf(params.ModifyControllerAccess, typesOnly),
-		sampleOf(params.ModifyModelAccess, typesOnly),
-		sampleOf(params.ModifyCloudAccess, typesOnly),
 	}
 	for _, name := range []string{"Attach", "DetachStorage", "CreatePool", "UpdatePool", "RemovePool"} {
 		samples = append(samples, sampleOf(params.Method[params.None, params.None]{Facade: "Storage", Version: 6, Name: name}, typesOnly))
+	}
+	// These share one type of arguments, whose fields Juju splits among three.
+	for _, m := range []params.Method[params.AccessChanges, params.ErrorResults]{params.ModifyControllerAccess, params.ModifyModelAccess, params.ModifyCloudAccess} {
+		samples = append(samples, sampleOf(params.Method[params.None, params.ErrorResults](m), typesOnly))
 	}
 	return samples
 }

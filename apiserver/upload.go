@@ -25,6 +25,9 @@ import (
 // serveUpload checks a whole charm archive before it stores any of it.
 func (s *server) serveUpload(w http.ResponseWriter, r *http.Request) error {
 	series := r.URL.Query().Get("series")
+	if series == "None" { // It is how python-libjuju names none.
+		series = ""
+	}
 	if series != "" && !names.IsModel(series) {
 		return fault.New(errors.NotValid, "%.100q is not a valid series; use a name such as jammy, or none", series)
 	}

@@ -114,6 +114,9 @@ func (c concern) ownRecord(key string) {
 			c.add(kind, name)
 		}
 	}
+	if machine, ok := strings.CutPrefix(key, string(Members)); ok {
+		c.add(MachineSubject, machine)
+	}
 }
 
 // otherRecord prefers index keys, since they still say whom a deleted record concerned.

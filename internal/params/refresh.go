@@ -124,7 +124,7 @@ type Resource struct {
 // ApplicationResources lists all that an application's charm declares.
 type ApplicationResources struct {
 	Resources []Resource `json:"resources"`
-	// Store is always empty.
+	// Store repeats them, since python-libjuju reads only this.
 	Store []CharmResource `json:"charm-store-resources"`
 	Units []UnitResources `json:"unit-resources"`
 	Error *Error          `json:"error,omitempty"`

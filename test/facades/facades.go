@@ -67,6 +67,11 @@ func (f Facade) Resolve(s *Schema) *Schema {
 		return &Schema{Type: "string"}
 	case name == "Delta":
 		return &Schema{Type: "array", Items: &Schema{AdditionalProperties: true}}
+	case name == "ResolveCharmWithChannelResult":
+		// One handler serves versions 6 and 7, and python-libjuju needs this key of the older.
+		s = f.flatten(f.Schema.Definitions[name])
+		s.Properties["supported-series"] = &Schema{Type: "array", Items: &Schema{Type: "string"}}
+		return s
 	case isRef:
 		return f.flatten(f.Schema.Definitions[name])
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/charmhub"
 	"github.com/reeve-project/reeve/internal/mongod"
+	"github.com/reeve-project/reeve/test/facades"
 )
 
 // noStore is the default charm store of all that a test starts. Nothing listens there.
@@ -44,7 +45,7 @@ func withBinary(run func(binary string) error) error {
 	binary := filepath.Join(dir, "reeve")
 	// Linked in as well, since a controller on another host has another environment.
 	store := "-ldflags=-X github.com/reeve-project/reeve/internal/charmhub.publicURL=" + noStore
-	build := exec.Command("go", "build", "-trimpath", store, "-o", binary, "github.com/reeve-project/reeve/cmd/reeve")
+	build := exec.Command("go", "build", "-trimpath", "-tags", facades.BuildTag, store, "-o", binary, "github.com/reeve-project/reeve/cmd/reeve")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("cannot build reeve: %w\n%s", err, out)
@@ -76,6 +77,7 @@ func New(t *testing.T, binary string) *Client {
 		c.Eventually("the test's folder is removed", func() bool { return os.RemoveAll(dir) == nil })
 		c.Eventually("the test's processes have ended", func() bool { return len(c.Processes()) == 0 })
 	})
+	c.checkReplies()
 	return c
 }
 

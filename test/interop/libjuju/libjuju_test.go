@@ -54,7 +54,7 @@ func TestPythonLibjuju(t *testing.T) {
 		})
 	}
 	running.Wait()
-	upstream.Expect(t, cases, recorded, slices.Concat(skippedUpstream, beyondReeve, beyondTheSandbox)...)
+	upstream.Expect(t, cases, recorded, excused()...)
 }
 
 // collect lists the ids of the tests.
