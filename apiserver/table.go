@@ -9,7 +9,7 @@ import (
 // methodTable lists every RPC method, with who may call it and on what. What
 // is not here is not served. See effectOf for what counts as a change.
 func methodTable() []method {
-	return append(slices.Concat(bundleMethods(), storeMethods(), containerMethods(), clientMethods(), commandMethods(), userMethods()), []method{
+	return append(slices.Concat(clientMethods(), backupMethods(), upgradeMethods(), doctorMethods()), []method{
 		rpcMethod(params.Login, anyone, onConnection, (*call).login),
 		rpcMethod(params.Ping, loggedIn, onConnection, (*call).ping).diagnoses(),
 
@@ -31,6 +31,8 @@ func methodTable() []method {
 		rpcMethod(params.RevokeCredentials, anyUser, onController, (*call).revokeCredentials).removes(),
 		rpcMethod(params.CredentialContents, anyUser, onController, (*call).credentialContents).reads(),
 		rpcMethod(params.GetModelInfo, modelReader, onNamedModels, (*call).modelInfo),
+		rpcMethod(params.AddCloud, superuser, onController, (*call).addCloud),
+		rpcMethod(params.RemoveClouds, superuser, onController, (*call).removeClouds),
 
 		rpcMethod(params.GetStatus, modelReader, onModel, (*call).fullStatus),
 		rpcMethod(params.Wait, modelReader, onModel, (*call).wait),
@@ -60,6 +62,16 @@ func methodTable() []method {
 		rpcMethod(params.GetUnitsInfo, modelReader, onModel, (*call).unitsInfo),
 		rpcMethod(params.GetApplicationsInfo, modelReader, onModel, (*call).applicationsInfo),
 		rpcMethod(params.GetStatusHistory, modelReader, onModel, (*call).statusHistory),
+		rpcMethod(params.FetchBundle, modelReader, onModel, (*call).fetchBundle),
+		rpcMethod(params.ResolveCharms, modelReader, onModel, (*call).resolveCharms),
+		rpcMethod(params.GetDownloadInfos, modelReader, onModel, (*call).downloadInfos),
+		rpcMethod(params.ListCharmResources, modelReader, onModel, (*call).listCharmResources),
+		rpcMethod(params.ListCharms, modelReader, onModel, (*call).listCharms),
+		rpcMethod(params.GetCharmInfo, modelReader, onModel, (*call).charmInfo),
+		rpcMethod(params.GetAnnotations, modelReader, onModel, (*call).getAnnotations),
+		rpcMethod(params.GetBundleChanges, modelReader, onModel, (*call).getBundleChanges),
+		rpcMethod(params.ExportBundle, modelReader, onModel, (*call).exportBundle),
+		rpcMethod(params.DiffBundle, modelReader, onModel, (*call).diffBundle),
 
 		rpcMethod(params.ModelSet, modelWriter, onModel, (*call).modelSet),
 		rpcMethod(params.ModelUnset, modelWriter, onModel, (*call).modelUnset),
@@ -99,7 +111,32 @@ func methodTable() []method {
 		rpcMethod(params.Refresh, modelWriter, onModel, (*call).refresh),
 		rpcMethod(params.ResumeRefresh, modelWriter, onModel, (*call).resumeRefresh),
 		rpcMethod(params.RollBack, modelWriter, onModel, (*call).rollBack),
+		rpcMethod(params.AddCharm, modelWriter, onModel, (*call).addCharm),
+		rpcMethod(params.DeployFromStore, modelWriter, onModel, (*call).deployFromStore),
+		rpcMethod(params.DeployFromRepository, modelWriter, onModel, (*call).deployFromRepository),
+		rpcMethod(params.SetAnnotations, modelWriter, onModel, (*call).setAnnotations),
+		rpcMethod(params.DeployBundle, modelWriter, onModel, (*call).deployBundle),
 		rpcMethod(params.AddPendingResources, modelWriter, onModel, (*call).addPendingResources),
+
+		// No block stops these: shutting somebody out must never have to wait.
+		rpcMethod(params.GetUsers, anyUser, onController, (*call).getUsers).reads(),
+		rpcMethod(params.GetControllerAccess, anyUser, onController, (*call).getControllerAccess).reads(),
+		rpcMethod(params.GetModelUsers, modelReader, onNamedModels, (*call).getModelUsers),
+		rpcMethod(params.SetPasswords, anyUser, onController, (*call).setPasswords).guards(),
+		rpcMethod(params.AddUsers, superuser, onController, (*call).addUsers).guards(),
+		rpcMethod(params.ResetPasswords, superuser, onController, (*call).resetPasswords).guards(),
+		rpcMethod(params.DisableUsers, superuser, onController, (*call).disableUsers).guards(),
+		rpcMethod(params.EnableUsers, superuser, onController, (*call).enableUsers).guards(),
+		rpcMethod(params.RemoveUsers, superuser, onController, (*call).removeUsers).guards(),
+		rpcMethod(params.ModifyControllerAccess, superuser, onController, (*call).modifyControllerAccess).guards(),
+		rpcMethod(params.ModifyCloudAccess, superuser, onController, (*call).modifyCloudAccess).guards(),
+		rpcMethod(params.ModifyModelAccess, modelAdmin, onNamedModels, (*call).modifyModelAccess).guards(),
+		rpcMethod(params.ListBlocks, modelReader, onModel, (*call).listBlocks),
+		rpcMethod(params.SwitchBlockOn, modelWriter, onModel, (*call).switchBlockOn).guards(),
+		rpcMethod(params.SwitchBlockOff, modelWriter, onModel, (*call).switchBlockOff).guards(),
+		rpcMethod(params.ListBlockedModels, superuser, onController, (*call).listBlockedModels).reads(),
+		rpcMethod(params.RemoveBlocks, superuser, onController, (*call).removeBlocks).guards(),
+		rpcMethod(params.ReadAudit, anyUser, onController, (*call).readAudit).reads(),
 
 		rpcMethod(params.Hello, machineAgent, onOwnMachine, (*call).hello),
 		rpcMethod(params.NextUpdate, machineAgent, onOwnMachine, (*call).nextUpdate),
@@ -133,7 +170,7 @@ func methodTable() []method {
 
 // routeTable does the same for HTTP routes.
 func routeTable() []route {
-	return []route{
+	return append(slices.Concat(backupRoutes(), upgradeRoutes()), []route{
 		{"GET /api", access{anyone, onConnection}, (*server).serveRPC},
 		{"GET /model/{uuid}/api", access{anyone, onConnection}, (*server).serveRPC},
 		{"POST /register", access{anyone, onConnection}, (*server).serveRegistration},
@@ -142,7 +179,7 @@ func routeTable() []route {
 		{"GET /model/{uuid}/agent-binary", access{newMachine, onModel}, (*server).serveBinary},
 		{"GET /model/{uuid}/mongod", access{newMachine, onModel}, (*server).serveMongod},
 		{"PUT /model/{uuid}/applications/{application}/resources/{name}", access{modelWriter, onModel}, (*server).serveResource},
-	}
+	}...)
 }
 
 // olderVersions lists those that a facade's handlers serve beside its newest.

@@ -292,7 +292,7 @@ func TestTheListOfModelsKeepsItsRules(t *testing.T) {
 	}{
 		{"a taken name", add("test", "admin", nil), errors.AlreadyExists},
 		{"a bad name", add("a/b", "admin", nil), errors.NotValid},
-		{"an unknown owner", add("new", "nobody", nil), errors.NotFound},
+		{"an unknown owner", add("new", "nobody", nil), fault.UserNotFound},
 		{"a bad setting", add("new", "admin", map[string]string{"leadership-grace": "soon"}), errors.NotValid},
 		{"the controller's own model", func(tx state.ControllerTx) error { return tx.DestroyModel(c.Seed.ModelUUID, forced) }, errors.NotValid},
 		{"a controller with models", func(tx state.ControllerTx) error { return tx.Destroy(false, forced) }, fault.HasModels},

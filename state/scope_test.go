@@ -60,7 +60,7 @@ func TestAllThatWasAcknowledgedSurvivesAReload(t *testing.T) {
 	for _, text := range slices.AppendSeq(slices.Collect(maps.Values(model)), maps.Values(controller)) {
 		kinds[strings.TrimPrefix(strings.Fields(text)[1], "state.")] = true
 	}
-	equal(t, "kinds of record", slices.Sorted(maps.Keys(kinds)), strings.Fields(`Application Charm ControllerInfo Leadership
+	equal(t, "kinds of record", slices.Sorted(maps.Keys(kinds)), strings.Fields(`Application Charm ControllerInfo Grant Leadership
 		Machine ModelEntry ModelInfo Relation Resource Survey Unit User bag progress receipt sequence statusRecord`))
 }
 

@@ -13,12 +13,15 @@ const (
 	// TryAgain means that nothing was done, and the same call may work soon.
 	TryAgain         = errors.ConstError("try again")
 	ModelNotFound    = errors.ConstError("model not found")
+	UserNotFound     = errors.ConstError("user not found")
 	HasModels        = errors.ConstError("controller has hosted models")
 	HasUnits         = errors.ConstError("machine has assigned units")
 	HasContainers    = errors.ConstError("machine is hosting containers")
 	Stopped          = errors.ConstError("stopped")
 	IncompatibleBase = errors.ConstError("incompatible base")
 	NotLeader        = errors.ConstError("not the leader")
+	// Blocked means that the command has been disabled.
+	Blocked = errors.ConstError("operation is blocked")
 	// Dismissed tells an agent, on the strength of a record, to uninstall itself.
 	Dismissed = errors.ConstError("machine removed")
 )

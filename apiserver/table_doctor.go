@@ -1,5 +1,5 @@
 package apiserver
 
-func containerMethods() []method {
+func doctorMethods() []method {
 	return []method{}
 }

@@ -1,0 +1,9 @@
+package apiserver
+
+func backupMethods() []method {
+	return []method{}
+}
+
+func backupRoutes() []route {
+	return []route{}
+}

@@ -1,0 +1,9 @@
+package apiserver
+
+func upgradeMethods() []method {
+	return []method{}
+}
+
+func upgradeRoutes() []route {
+	return []route{}
+}
