@@ -29,6 +29,9 @@ func librarySamples(f *fixture) []sample {
 		sampleOf(params.SetAnnotations, `{"annotations":[{"entity":"unit-db-0","annotations":{"a":"b"}}]}`),
 		sampleOf(params.AddCloud, typesOnly),
 		sampleOf(params.RemoveClouds, typesOnly),
+		sampleOf(params.ModifyControllerAccess, typesOnly),
+		sampleOf(params.ModifyModelAccess, typesOnly),
+		sampleOf(params.ModifyCloudAccess, typesOnly),
 		sampleOf(params.ExportBundle, typesOnly),
 		sampleOf(params.GetBundleChanges, typesOnly),
 		sampleOf(params.ListBlockedModels, typesOnly),
@@ -45,10 +48,6 @@ func librarySamples(f *fixture) []sample {
 	}
 	for _, name := range []string{"Attach", "DetachStorage", "CreatePool", "UpdatePool", "RemovePool"} {
 		samples = append(samples, sampleOf(params.Method[params.None, params.None]{Facade: "Storage", Version: 6, Name: name}, typesOnly))
-	}
-	// These share one type of arguments, whose fields Juju splits among three.
-	for _, m := range []params.Method[params.AccessChanges, params.ErrorResults]{params.ModifyControllerAccess, params.ModifyModelAccess, params.ModifyCloudAccess} {
-		samples = append(samples, sampleOf(params.Method[params.None, params.ErrorResults](m), typesOnly))
 	}
 	return samples
 }
