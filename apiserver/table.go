@@ -9,7 +9,7 @@ import (
 // methodTable lists every RPC method, with who may call it and on what. What
 // is not here is not served. See effectOf for what counts as a change.
 func methodTable() []method {
-	return append(slices.Concat(clientMethods(), backupMethods(), upgradeMethods(), doctorMethods()), []method{
+	return append(slices.Concat(backupMethods(), upgradeMethods(), doctorMethods()), []method{
 		rpcMethod(params.Login, anyone, onConnection, (*call).login),
 		rpcMethod(params.Ping, loggedIn, onConnection, (*call).ping).diagnoses(),
 
@@ -31,6 +31,15 @@ func methodTable() []method {
 		rpcMethod(params.RevokeCredentials, anyUser, onController, (*call).revokeCredentials).removes(),
 		rpcMethod(params.CredentialContents, anyUser, onController, (*call).credentialContents).reads(),
 		rpcMethod(params.GetModelInfo, modelReader, onNamedModels, (*call).modelInfo),
+		rpcMethod(params.WatchAllModels, superuser, onController, (*call).watchAll).reads(),
+		rpcMethod(params.NextAllDeltas, superuser, onController, (*call).nextDeltas).reads().patient(),
+		rpcMethod(params.StopAllDeltas, superuser, onController, (*call).stopWatcher).reads().patient(),
+		rpcMethod(params.AllModels, superuser, onController, (*call).allModels).reads(),
+		rpcMethod(params.GetControllerModelConfig, superuser, onController, (*call).controllerModelConfig).reads(),
+		rpcMethod(params.GetAPIInfo, anyUser, onController, (*call).apiInfo).reads(),
+		rpcMethod(params.GetControllerConfig, anyUser, onController, (*call).controllerConfig).reads(),
+		rpcMethod(params.GetControllerVersion, anyUser, onController, (*call).controllerVersion).reads(),
+		rpcMethod(params.GetCloud, anyUser, onController, (*call).getCloud).reads(),
 		rpcMethod(params.AddCloud, superuser, onController, (*call).addCloud),
 		rpcMethod(params.RemoveClouds, superuser, onController, (*call).removeClouds),
 
@@ -62,6 +71,15 @@ func methodTable() []method {
 		rpcMethod(params.GetUnitsInfo, modelReader, onModel, (*call).unitsInfo),
 		rpcMethod(params.GetApplicationsInfo, modelReader, onModel, (*call).applicationsInfo),
 		rpcMethod(params.GetStatusHistory, modelReader, onModel, (*call).statusHistory),
+		rpcMethod(params.WatchModel, modelReader, onModel, (*call).watchAll),
+		rpcMethod(params.NextDeltas, modelReader, onModel, (*call).nextDeltas).patient(),
+		rpcMethod(params.StopDeltas, modelReader, onModel, (*call).stopWatcher).patient(),
+		rpcMethod(params.GetLeader, modelReader, onModel, (*call).leader),
+		unsupportedInStorage("Attach", noAttaching),
+		unsupportedInStorage("DetachStorage", noAttaching),
+		unsupportedInStorage("CreatePool", noPools),
+		unsupportedInStorage("UpdatePool", noPools),
+		unsupportedInStorage("RemovePool", noPools),
 		rpcMethod(params.FetchBundle, modelReader, onModel, (*call).fetchBundle),
 		rpcMethod(params.ResolveCharms, modelReader, onModel, (*call).resolveCharms),
 		rpcMethod(params.GetDownloadInfos, modelReader, onModel, (*call).downloadInfos),
