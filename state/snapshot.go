@@ -222,7 +222,14 @@ func (s sequence) key() string { return "sequence/" + s.Name }
 // next returns the sequence's next number, which is at least floor.
 func (t *txn) next(name string, floor int) int {
 	s, _ := get[sequence](t.snapshot, sequence{Name: name}.key())
-	n := max(s.Next, floor)
+	n := max(s.Next, floor, t.floorOf(name).Next)
 	t.put(sequence{Name: name, Next: n + 1})
 	return n
+}
+
+// floorOf returns where a restore has moved all the sequences of name's kind, even those yet to be made.
+func (s *snapshot) floorOf(name string) sequence {
+	kind, _, _ := strings.Cut(name, "/")
+	floor, _ := get[sequence](s, sequence{Name: "floor/" + kind}.key())
+	return sequence{Name: "floor/" + kind, Next: floor.Next}
 }
