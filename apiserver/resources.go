@@ -159,16 +159,21 @@ func (c *call) removeCloudResource(args params.RemoveCloudResourceArgs) (plan pa
 	}
 	for i, b := range all {
 		var r state.Resource
+		var fates []state.Step
 		err := b.ChangeLedger(c.ctx, func(tx state.LedgerTx) (err error) {
 			s.reconcile(i, tx)
-			if r, err = tx.Release(args.ID); err == nil && live && r.Model != tags.Model {
+			r, err = tx.Release(args.ID)
+			if fates = tx.Fates(r); err == nil && live && r.Model != tags.Model {
 				return errors.NotFound // The id has been used again.
 			} else if err == nil && args.DryRun {
 				return errDryRun
 			}
 			return err
 		})
-		plan = params.Plan{Items: []params.PlanItem{params.PlanItem(r.Fate())}, Unchecked: s.unchecked}
+		plan = params.Plan{Unchecked: s.unchecked}
+		for _, fate := range fates {
+			plan.Items = append(plan.Items, params.PlanItem(fate))
+		}
 		switch {
 		case errors.Is(err, errDryRun):
 			return plan, nil
@@ -246,12 +251,14 @@ func (c *call) getLedger(params.None) (params.Ledger, error) {
 	if err != nil {
 		return result, err
 	}
-	add := func(r state.Resource) {
+	add := func(l state.Ledger, r state.Resource) {
 		if r.Existing || r.IsContainer() {
 			return
 		}
 		result.Entries = append(result.Entries, params.LedgerEntry{
-			Model: r.Model, Token: r.Token, ID: r.InstanceID, State: r.State, KeepAsked: r.KeepAsked, Released: r.Released,
+			Model: r.Model, Token: r.Token, ID: r.InstanceID, State: r.State, Released: r.Released,
+			// The client sees no containers, so it must be told to spare the host of a kept one.
+			KeepAsked: r.KeepAsked || l.HoldsKept(r),
 		})
 	}
 	for _, entry := range controller.Snapshot().Models() {
@@ -259,15 +266,16 @@ func (c *call) getLedger(params.None) (params.Ledger, error) {
 			snapshot := model.Snapshot()
 			result.Modes[entry.UUID] = snapshot.Info().Config.HarvestMode()
 			for _, r := range snapshot.Ledger().Resources() {
-				add(r)
+				add(snapshot.Ledger(), r)
 			}
 		}
 	}
 	// Read last, so that a ledger which is handed over meanwhile is not missed.
-	for _, r := range controller.Ledger().Resources() {
+	left := controller.Ledger()
+	for _, r := range left.Resources() {
 		if result.Modes[r.Model] == "" {
 			result.Modes[r.Model] = ""
-			add(r)
+			add(left, r)
 		}
 	}
 	return result, nil

@@ -140,3 +140,24 @@ func TestWhatGoesWithAContainerOrItsHost(t *testing.T) {
 		t.Errorf("a host whose agent is frozen is given up at %v (%v), and then at %v", at, ok, again)
 	}
 }
+
+func TestAHostCannotFillTheLedger(t *testing.T) {
+	m := nest(t)
+	statetest.Check(t, m.Scope.Rehearse(t.Context(), func(tx state.ModelTx) error {
+		machine, err := tx.Machine("0")
+		host, _ := tx.ResourceOf(machine)
+		ledger := tx.EditLedger()
+		for round := range 2 {
+			listing := harvest.Listing{}
+			for n := range 300 {
+				id := fmt.Sprint("stray-", round, "-", n)
+				listing[id] = harvest.Tags{Controller: ledger.Controller(), Model: host.Model, Machine: "0/lxd/9", Token: id}
+			}
+			ledger.ReconcileHost(m.Scope.Ledger(), host, listing)
+			if got := len(ledger.Hosted(host)); got != 1+200 {
+				t.Errorf("after list %d the host has %d entries, want its container and 200 more", round, got)
+			}
+		}
+		return err
+	}))
+}

@@ -27,7 +27,7 @@ func (l Ledger) decide(r Resource, live harvest.Tags, unwanted bool) harvest.Ver
 	return harvest.Decide(harvest.Case{
 		Controller: l.Controller(), Model: r.Model, Token: r.Token, State: r.State, Mode: l.mode(r), Live: &live,
 		Unwanted: unwanted, KeepAsked: r.KeepAsked, Existing: r.Existing, Released: r.Released,
-		HostKept: l.leavesWithKeptHost(r), HoldsKept: l.holdsKept(r),
+		HostKept: l.leavesWithKeptHost(r), HoldsKept: l.HoldsKept(r),
 	})
 }
 
@@ -60,7 +60,7 @@ func (l Ledger) discard(r Resource) Resource { return r.judged(l.decide(r, l.tag
 func (l Ledger) WantedMarks(r Resource) harvest.Marks {
 	marks := harvest.Marks{Mode: l.mode(r), Kept: r.Marks.Kept || r.KeepAsked || r.State == harvest.Kept, Stray: r.State == harvest.Unknown}
 	// The mode is for kill-controller, which sees only hosts.
-	if marks.Kept = marks.Kept || l.holdsKept(r); marks.Mode == "" || r.IsContainer() {
+	if marks.Kept = marks.Kept || l.HoldsKept(r); marks.Mode == "" || r.IsContainer() {
 		marks.Mode = r.Marks.Mode
 	}
 	return marks

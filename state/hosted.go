@@ -12,6 +12,10 @@ import (
 // agent. Only a host that is in use has one, so once the host's own fate is
 // decided, that is the container's too.
 
+// maxFound bounds the entries that a host can have made by listing containers which
+// no start yielded.
+const maxFound = 200
+
 // IsContainer reports whether the entry is a container's.
 func (r Resource) IsContainer() bool { return r.HostToken != "" }
 
@@ -43,8 +47,8 @@ func (l Ledger) HostOf(r Resource) (Resource, bool) {
 	return l.Resource(Resource{Model: r.Model, Token: r.HostToken})
 }
 
-// holdsKept reports whether a container that is to be kept would go with an instance.
-func (l Ledger) holdsKept(host Resource) bool {
+// HoldsKept reports whether a container that is to be kept would go with an instance.
+func (l Ledger) HoldsKept(host Resource) bool {
 	return host.State == harvest.InUse && !host.Existing && slices.ContainsFunc(l.Hosted(host), func(r Resource) bool {
 		return (r.State == harvest.Kept || r.KeepAsked && r.State != harvest.Doomed) && r.InstanceID != "" && !r.Missing
 	})
@@ -58,7 +62,7 @@ func (l Ledger) leavesWithKeptHost(r Resource) bool {
 	}
 	info, _ := l.model()
 	machine, _ := Model(l).Machine(host.Machine)
-	return (info.Life != Alive || machine.Life != Alive) && (host.KeepAsked || host.Marks.Kept || l.holdsKept(host))
+	return (info.Life != Alive || machine.Life != Alive) && (host.KeepAsked || host.Marks.Kept || l.HoldsKept(host))
 }
 
 // followHost returns a container's entry with what follows from its host's.
@@ -149,12 +153,15 @@ func (l Ledger) Unanswered() []Resource {
 
 // ReconcileHost is Reconcile for a host's list of its containers.
 func (tx LedgerTx) ReconcileHost(asked Ledger, host Resource, listing harvest.Listing) {
+	room := maxFound - len(slices.DeleteFunc(tx.Hosted(host), func(r Resource) bool { return !r.Found }))
 	for id, tags := range listing {
 		_, known := tx.entryOf(id, tags)
 		_, was := asked.entryOf(id, tags)
+		own := tags.Controller == tx.Controller() && tags.Model == host.Model && names.HostOf(tags.Machine) == host.Machine
 		// An adopted host may hold containers from its last life, which are kept.
-		if !known && !was && !tags.Kept && tags.Controller == tx.Controller() && tags.Model == host.Model && names.HostOf(tags.Machine) == host.Machine {
+		if own && !known && !was && !tags.Kept && room > 0 {
 			tx.discoverContainer(host, id, tags)
+			room--
 		}
 	}
 	for _, r := range tx.Hosted(host) {

@@ -192,6 +192,9 @@ func (r Resource) Fate() Step {
 	return Step{Kind: r.Kind(), ID: r.InstanceID, Model: r.ModelName, Machine: r.Machine, Fate: string(fate), Reason: reason}
 }
 
+// Fates returns an entry's fate, and then those of the containers on its instance.
+func (l Ledger) Fates(r Resource) []Step { return append([]Step{r.Fate()}, steps(l.Hosted(r))...) }
+
 func steps(resources []Resource) []Step {
 	var all []Step
 	for _, r := range resources {

@@ -8,7 +8,8 @@ import (
 )
 
 // Release dooms the kept or unknown instance that the operator has named, and
-// returns its entry. The error is errors.NotFound if the ledger has none.
+// returns its entry. The error is errors.NotFound if the ledger has none. A container
+// that nothing of Reeve's can ever reach again is only forgotten.
 func (tx LedgerTx) Release(id string) (Resource, error) {
 	var chosen Resource
 	for r := range scan[Resource](tx.s, string(Resources), "") {
@@ -21,6 +22,7 @@ func (tx LedgerTx) Release(id string) (Resource, error) {
 		}
 	}
 	host, _ := tx.HostOf(chosen)
+	stranded := chosen.IsContainer() && host.State == harvest.Kept && !chosen.Missing
 	switch {
 	case chosen.InstanceID == "":
 		return chosen, errors.NotFound
@@ -28,7 +30,11 @@ func (tx LedgerTx) Release(id string) (Resource, error) {
 		return chosen, fault.New(errors.NotValid, "cannot remove %s: it runs a controller; use `reeve destroy-controller`", id)
 	case chosen.State == harvest.InUse:
 		return chosen, fault.New(errors.NotValid, "cannot remove %s: it is in use; run `reeve remove-machine %s -m %s`", id, chosen.Machine, chosen.ModelName)
-	case chosen.IsContainer() && host.State == harvest.Kept && !chosen.Missing:
+	case stranded && host.Existing:
+		tx.forget(chosen)
+		chosen.State, chosen.Reason = harvest.Unknown, "Reeve has no agent on its host, "+host.InstanceID+", any more; delete it there"
+		return chosen, nil
+	case stranded:
 		return chosen, fault.New(errors.NotValid, "cannot remove %s: Reeve has no agent on its host any more; delete it there, or remove the host, %s", id, host.InstanceID)
 	}
 	chosen.Released, chosen.Trouble = true, ""

@@ -170,6 +170,9 @@ func TestCloudResources(t *testing.T) {
 	same(t, `{"id":"i-2","dry-run":true}`, s.sent(params.RemoveCloudResource.Name))
 	ends(t, "y\n", "remove-cloud-resource i-2", 0, "i-2 is gone")
 	same(t, `{"id":"i-2","dry-run":true}`+"\n"+`{"id":"i-2"}`, s.sent(params.RemoveCloudResource.Name))
+
+	reply(s, params.RemoveCloudResource, params.Plan{Items: []params.PlanItem{{Kind: "container", ID: "c-1", Model: "admin/old", Fate: "leave"}}})
+	ends(t, "y\n", "remove-cloud-resource c-1", 0, "Reeve cannot destroy c-1", "c-1 is no longer listed")
 }
 
 func TestWhyShowsTheChainDownToTheRemedy(t *testing.T) {

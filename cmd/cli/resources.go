@@ -11,6 +11,7 @@ import (
 
 	"github.com/reeve-project/reeve/cmd/cli/display"
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
@@ -102,7 +103,7 @@ func (a *app) removeCloudResourceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove-cloud-resource ID",
 		Short: "Destroy one kept or unknown cloud resource",
-		Long:  "Destroy one kept or unknown cloud resource, and wait until it is gone.\n`reeve cloud-resources --all-models` lists them.",
+		Long:  "Destroy one kept or unknown cloud resource, and wait until it is gone.\n`reeve cloud-resources --all-models` lists them.\nA container on an enlisted host that has been removed is out of reach, and is only taken off that list.",
 		Args:  between(1, 1),
 	}
 	controllerName := controllerFlag(cmd)
@@ -129,15 +130,29 @@ func (a *app) removeCloudResourceCommand() *cobra.Command {
 				return err
 			}
 			a.showPlan(plan)
-			if err := a.confirm(ctx, fmt.Sprintf("This destroys %s, with all the data on it.", id)); err != nil {
+			warning := fmt.Sprintf("This destroys %s, with all the data on it.", id)
+			if onlyForgets(plan) {
+				warning = fmt.Sprintf("Reeve cannot destroy %s. This only stops listing it.", id)
+			}
+			if err := a.confirm(ctx, warning); err != nil {
 				return err
 			}
 		}
-		if _, err := rpc.Call(ctx, c.api, params.RemoveCloudResource, params.RemoveCloudResourceArgs{ID: id}); err != nil {
+		done, err := rpc.Call(ctx, c.api, params.RemoveCloudResource, params.RemoveCloudResourceArgs{ID: id})
+		switch {
+		case err != nil:
 			return err
+		case onlyForgets(done):
+			a.infof("Resource %s is no longer listed. If it still exists, delete it on its host.", id)
+		default:
+			a.infof("Resource %s is gone.", id)
 		}
-		a.infof("Resource %s is gone.", id)
 		return nil
 	}
 	return cmd
+}
+
+// onlyForgets reports whether the resource that was named for removal is out of reach.
+func onlyForgets(plan params.Plan) bool {
+	return len(plan.Items) > 0 && plan.Items[0].Fate == string(harvest.Leave)
 }

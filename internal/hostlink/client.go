@@ -2,7 +2,12 @@ package hostlink
 
 import (
 	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/juju/errors"
 
@@ -15,7 +20,7 @@ const (
 	// stopTimeout is how long a start that was cut short waits for the host to end it.
 	stopTimeout = 5 * time.Second
 	// These bound what a host can have the controller store.
-	maxContainers, maxLinks, maxText = 1000, 64, 255
+	maxContainers, maxLinks, maxText, maxError = 1000, 64, 255, 1000
 )
 
 // Dial returns the containers of the machine whose agent answers calls.
@@ -30,18 +35,37 @@ func (c client) call(ctx context.Context, name string, args request) ([]provider
 		return nil, errors.New("the connection to its host was lost")
 	case err != nil:
 		// It says nothing of the container, whatever its kind.
-		return nil, errors.Errorf("its host's agent did not do it: %v", err)
+		return nil, errors.Errorf("its host's agent did not do it: %s", oneLine(err.Error()))
 	case len(r.Containers) > maxContainers:
 		return nil, errors.Errorf("its host has more than %d containers", maxContainers)
 	}
 	instances := make([]provider.Instance, len(r.Containers))
 	for n, i := range r.Containers {
-		if i.ID == "" || max(len(i.ID), len(i.Tags.Token), len(i.Address), len(i.Hardware)) > maxText || len(i.Links) > maxLinks {
+		if !i.wellFormed() {
 			return nil, errors.Errorf("its host's description of container %.60q is malformed", i.ID)
 		}
 		instances[n] = provider.Instance{ID: i.ID, Tags: i.Tags, Address: i.Address, Links: i.Links, Hardware: i.Hardware}
 	}
 	return instances, r.err()
+}
+
+// wellFormed is needed because a host runs charms, and may say anything. What it says
+// is stored and shown, and the address is given to the operator's ssh.
+func (c container) wellFormed() bool {
+	address, err := netip.ParseAddr(c.Address)
+	if c.ID == "" || len(c.Links) > maxLinks || c.Address != "" && (err != nil || address.Zone() != "") {
+		return false
+	}
+	texts := []string{c.ID, c.Tags.Token, string(c.Tags.Mode), c.Hardware}
+	for _, link := range c.Links {
+		texts = append(texts, link.Interface, link.MAC, link.Gateway, link.Space)
+	}
+	return !slices.ContainsFunc(texts, func(text string) bool { return len(text) > maxText || strings.ContainsFunc(text, unicode.IsControl) })
+}
+
+// oneLine makes a host's error fit for the controller's log.
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(fmt.Sprintf("%.*s", maxError, text), unicode.IsControl), " ")
 }
 
 func one(instances []provider.Instance, err error) (provider.Instance, error) {

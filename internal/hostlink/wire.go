@@ -89,7 +89,7 @@ func (r reply) err() error {
 	if r.Error == "" {
 		return nil
 	}
-	err := errors.New(r.Error)
+	err := errors.New(oneLine(r.Error))
 	for _, class := range classes {
 		if class.name == r.Class {
 			return errors.WithType(err, class.kind)
