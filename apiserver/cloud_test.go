@@ -87,7 +87,7 @@ func TestAnAgentCanPutOnlyBareKeysInKnownHosts(t *testing.T) {
 	_, err := rpc.Call(t.Context(), f.dial(f.machine("1")), params.Hello, hello)
 	statetest.Check(t, err)
 	target, err := rpc.Call(t.Context(), f.dial(f.admin(f.Entry.UUID)), params.FindSSHTarget, params.Target{Name: "web/0"})
-	if want := fmt.Sprintf("{[127.1.0.2] [%s]}", strings.TrimSuffix(annsKey, " ann@home")); fmt.Sprint(target) != want || err != nil {
+	if want := fmt.Sprintf("[127.1.0.2] [%s]", strings.TrimSuffix(annsKey, " ann@home")); fmt.Sprint(target.Addresses, target.HostKeys) != want || err != nil {
 		t.Errorf("got %v, %v", target, err)
 	}
 }
