@@ -20,8 +20,11 @@ import (
 	"github.com/reeve-project/reeve/state"
 )
 
-// serveBinary gives a new machine the controller's own program.
+// serveBinary gives a new machine its program.
 func (s *server) serveBinary(w http.ResponseWriter, r *http.Request) error {
+	if served, err := s.serveStoredBinary(w, r); served || err != nil {
+		return err
+	}
 	binary, err := os.Open(s.Binary)
 	if err != nil {
 		return err

@@ -55,6 +55,12 @@ var expected = []struct{ scope, caller, stoppedBy, calls string }{
 		Agent.GetGoalState Agent.GetProgress Agent.GetStatus Agent.GetUnitState Agent.OwnedSecrets Agent.ReadBag Agent.ReadCharm
 		Agent.ReadResource Agent.ReadSecret Agent.ReportStorage Agent.SealSecret Agent.SetLeaderSettings Agent.SetStatus Agent.SetWorkloadVersion`},
 
+	{"controller", "superuser", "all", "ReeveController.Upgrade"},
+	{"controller", "superuser", "", "ReeveController.AwaitUpgrade"},
+	{"model", "admin", "all", "ReeveModel.Upgrade"},
+	{"model", "agent", "", "Agent.NextBuild Agent.ReadBuild"},
+	{"route", "superuser", "all", "POST:/model/{uuid}/agent-binary"},
+
 	{"route", "stranger", "", "GET:/api GET:/model/{uuid}/api POST:/register"},
 	{"route", "new machine", "", "GET:/model/{uuid}/agent-binary GET:/model/{uuid}/mongod"},
 	{"route", "reader", "", "GET:/model/{uuid}/log"},

@@ -191,6 +191,7 @@ func (v statusView) machine(m state.Machine) params.MachineStatus {
 	if m.InstanceID != "" && m.Zone != "" && !strings.Contains(m.Hardware, "availability-zone=") {
 		status.Hardware += " availability-zone=" + m.Zone
 	}
+	status.AgentStatus.Info = cmp.Or(status.AgentStatus.Info, v.model.Lag(m).Reason)
 	if m.IsController {
 		status.Jobs = []string{"JobManageModel"}
 	}

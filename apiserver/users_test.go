@@ -148,10 +148,10 @@ func TestLogsNeedReadAccessAndUploadsWriteAccess(t *testing.T) {
 	}
 }
 
-func TestAnAgentBinaryCannotBeUploadedAndNoPathIsFollowed(t *testing.T) {
+func TestNoPathIsFollowed(t *testing.T) {
 	f := newFixture(t)
 	writer := f.user("bob", state.Write)
-	for _, route := range []string{"POST /agent-binary", "PUT /agent-binary", "POST /tools", "GET /agent-binary/..%2fserver.go", "GET /charms?file=../server.go"} {
+	for _, route := range []string{"PUT /agent-binary", "POST /tools", "GET /agent-binary/..%2fserver.go", "GET /charms?file=../server.go"} {
 		verb, path, _ := strings.Cut(route, " ")
 		if status, text := f.request(writer, verb, path, nil); status != http.StatusNotFound && status != http.StatusMethodNotAllowed {
 			t.Errorf("%s: got %d, %s", route, status, text)

@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ type Spec struct {
 	// UserData is for cloud-init, and must never be shown. The local cloud has no
 	// cloud-init, and takes Seed: the machine agent's first configuration file.
 	UserData, Seed []byte
+	// Binary, on the local cloud, is the instance's Reeve, if that is not to be the cloud's own.
+	Binary io.Reader
 
 	Base        charm.Base
 	Constraints constraints.Value

@@ -119,6 +119,10 @@ type Seed struct {
 
 // OpenController loads the controller's scope, and returns it with its writer.
 func OpenController(ctx context.Context, lease *Lease, seed Seed) (worker.Worker, *ControllerScope, error) {
+	// Every model's scope is opened after this one.
+	if err := lease.migrate(ctx); err != nil {
+		return nil, nil, err
+	}
 	read := func(s *snapshot) Controller { return Controller{s} }
 	return openScope(ctx, lease, controllerScope, read, editController, func(tx ControllerTx) error {
 		if stored := tx.Info().UUID; stored == seed.UUID {

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -13,10 +14,11 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/version"
 )
 
-// format is the version of everything in the database.
-const format = 1
+// format is the version of everything in a new database.
+const format = version.Format
 
 // opTimeout bounds an exchange with a mongod that has stopped answering.
 const opTimeout = 30 * time.Second
@@ -29,7 +31,10 @@ type DB struct {
 	meta, records        *mongo.Collection
 	blobs, logs, archive leased
 	// lease is the latest that was acquired through this connection.
-	lease atomic.Pointer[Lease]
+	lease      atomic.Pointer[Lease]
+	migrations []migration
+	// library keeps a build that is being stored from being pruned.
+	library sync.Mutex
 }
 
 // Open connects, having set up the replica set and its user if need be.
@@ -41,7 +46,7 @@ func Open(ctx context.Context, cfg DBConfig) (*DB, error) {
 		return nil, err
 	}
 	database := client.Database(cmp.Or(name, cfg.Name))
-	db := &DB{client: client, meta: database.Collection("meta"), records: database.Collection("records")}
+	db := &DB{client: client, migrations: migrations(), meta: database.Collection("meta"), records: database.Collection("records")}
 	db.blobs, db.archive = leased{database.Collection("blobs"), db}, leased{database.Collection("archive"), db}
 	// A log line is not worth waiting for the journal.
 	db.logs = leased{database.Collection("logs", options.Collection().SetWriteConcern(writeconcern.W1())), db}
@@ -56,16 +61,14 @@ func Open(ctx context.Context, cfg DBConfig) (*DB, error) {
 func (db *DB) Close() { disconnect(db.client) }
 
 func (db *DB) checkFormat(ctx context.Context) error {
-	var stored struct {
-		Version int `bson:"version"`
-	}
+	var stored formatDoc
 	err := db.meta.FindOneAndUpdate(ctx, bson.M{"_id": "format"}, bson.M{"$setOnInsert": bson.M{"version": format}},
 		options.FindOneAndUpdate().SetUpsert(true).SetReturnDocument(options.After)).Decode(&stored)
 	if err != nil {
 		return errors.Annotate(err, "cannot read the database's format")
 	}
-	if stored.Version != format {
-		return errors.Errorf("the database has format %d, and this Reeve reads format %d; run the release that wrote it", stored.Version, format)
+	if stored.Version < version.OldestFormat || stored.Version > format {
+		return errFormat(stored.Version)
 	}
 	return nil
 }

@@ -51,6 +51,8 @@ type Machine struct {
 	Hostname string   `json:"hostname,omitempty"`
 	Boot     string   `json:"boot,omitempty"`
 	HostKeys []string `json:"host-keys,omitempty"`
+
+	Build MachineBuild `json:"build,omitzero"`
 }
 
 // Instance is what the cloud said of a machine's instance.

@@ -14,6 +14,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/api"
+	"github.com/reeve-project/reeve/internal/builds"
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/durable"
 	"github.com/reeve-project/reeve/internal/fault"
@@ -37,6 +38,7 @@ const (
 	logSenderKey  dependency.Key[dependency.None] = "log-sender"
 	addressesKey  dependency.Key[dependency.None] = "addresses"
 	sshKeysKey    dependency.Key[dependency.None] = "ssh-keys"
+	upgraderKey   dependency.Key[dependency.None] = "upgrader"
 )
 
 // Run runs the agent whose files are in dir until ctx ends.
@@ -51,7 +53,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 	}
 	defer unlock()
 	key, errKey := daemonconf.OwnKey(dir)
-	binary, errBinary := os.Executable()
+	installed, errBinary := builds.Installed()
 	hostname, errHostname := os.Hostname()
 	boot, errBoot := bootID()
 	if err := cmp.Or(errKey, errBinary, errHostname, errBoot); err != nil {
@@ -80,6 +82,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 	link, log := uplink.New(), logqueue.New(tag, stderr)
 	book := addressBook{dir, link, conf.Addresses}
 	containers := containersOf(dir, isService, book.addresses, log.Logger("reeve.containers"))
+	upgrader := newUpgrader(installed, link, log, isService, dismiss)
 	// A leader must be back well within leadership-grace of its controller's return.
 	e := dependency.New(dependency.Config{Logger: log.Logger("reeve.engine"), Backoff: worker.Backoff{Min: 50 * time.Millisecond, Max: 2 * time.Second}})
 	engine, err := dependency.Complete(e,
@@ -92,9 +95,12 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 			}
 			return worker.Go(func(ctx context.Context, _ *worker.Group) error { return heed(worker.Run(ctx, w)) }), nil
 		}),
-		dependency.Leaf(e, unitersKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
+		dependency.Leaf(e, unitersKey, nil, func(ctx context.Context, _ dependency.Inputs) (worker.Worker, error) {
+			if err := upgrader.awaitInstalled(ctx); err != nil {
+				return nil, err
+			}
 			return uniter.Start(uniter.Config{
-				Link: link, Log: log, Dir: dir, Binary: binary,
+				Link: link, Log: log, Dir: dir, Binary: installed.Path,
 				ModelUUID: conf.ModelUUID, Machine: conf.Machine, Env: hookEnv,
 				Installed: isService, Reboot: rebooter(isService, dismiss),
 			}), nil
@@ -103,6 +109,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 			return link.SendLog(log), nil
 		}),
 		dependency.Leaf(e, addressesKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) { return book.keep(), nil }),
+		dependency.Leaf(e, upgraderKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) { return worker.Go(upgrader.run), nil }),
 		addSSHKeys(e, link, isService),
 		addContainerBoot(e, containers),
 	)

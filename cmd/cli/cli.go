@@ -85,9 +85,9 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	group("Controllers",
-		a.bootstrapCommand(), a.controllersCommand(), a.showControllerCommand(), a.enableHACommand(), a.startControllerCommand(),
+		a.bootstrapCommand(), a.controllersCommand(), a.showControllerCommand(), a.enableHACommand(), a.upgradeControllerCommand(), a.startControllerCommand(),
 		a.destroyControllerCommand(), a.killControllerCommand(), a.unregisterCommand())
-	group("Models", a.addModelCommand(), a.modelsCommand(), a.switchCommand(), a.modelConfigCommand(), a.destroyModelCommand())
+	group("Models", a.addModelCommand(), a.modelsCommand(), a.switchCommand(), a.modelConfigCommand(), a.upgradeModelCommand(), a.destroyModelCommand())
 	group("Applications and machines",
 		a.withBundles(a.deployCommand()), a.configCommand(), a.addUnitCommand(), a.addMachineCommand(), a.integrateCommand(),
 		a.resolvedCommand(), a.retryProvisioningCommand(),

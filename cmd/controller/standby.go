@@ -61,6 +61,7 @@ func (d *daemon) attend(p cluster.Picture, report func(context.Context) worker.R
 			return err
 		}
 		children.Add(link.SendLog(d.log))
+		children.Add(d.followAsStandby(link))
 		return worker.Run(ctx, connection)
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/reeve-project/reeve/cmd/agent"
 	"github.com/reeve-project/reeve/cmd/cli"
 	"github.com/reeve-project/reeve/cmd/controller"
+	"github.com/reeve-project/reeve/internal/builds"
 	"github.com/reeve-project/reeve/internal/hooktool"
 	"github.com/reeve-project/reeve/provider/local"
 )
@@ -26,20 +27,29 @@ func Main(args []string, wrap controller.Wrap) int {
 		return hooktool.Main(name, args[1:])
 	case local.IsInit(args):
 		return local.RunInit(args)
+	case builds.Handles(args):
+		if err := builds.Main(args); err != nil {
+			fmt.Fprintln(os.Stderr, "ERROR", err)
+			return 1
+		}
+		return 0
 	case len(args) == 3 && args[1] == "controller-daemon":
-		return daemon(func(ctx context.Context) error { return controller.Run(ctx, args[2], os.Stderr, wrap) })
+		return daemon(args, func(ctx context.Context) error { return controller.Run(ctx, args[2], os.Stderr, wrap) })
 	case len(args) == 3 && args[1] == "machine-agent":
-		return daemon(func(ctx context.Context) error { return agent.Run(ctx, args[2], os.Stderr) })
+		return daemon(args, func(ctx context.Context) error { return agent.Run(ctx, args[2], os.Stderr) })
 	}
 	return cli.Main(args, os.Stdin, os.Stdout, os.Stderr)
 }
 
-func daemon(run func(context.Context) error) int {
+func daemon(args []string, run func(context.Context) error) int {
+	installed, _ := builds.Installed() // The daemon itself fails for want of that.
+	installed.Resume(args, os.Stderr)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
 	if err := run(ctx); errors.Is(err, local.ErrReboot) {
 		return local.RebootStatus
 	} else if err != nil {
+		installed.Confess(err)
 		fmt.Fprintln(os.Stderr, "ERROR", err)
 		return 1
 	}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path"
 	"strings"
+
+	"github.com/reeve-project/reeve/internal/builds"
 )
 
 // Service is one of Reeve's daemons.
@@ -38,9 +40,13 @@ func (s Service) Binary() string { return path.Join(s.Dir(), "reeve") }
 // service, and so has a machine of its own. One on the local cloud never is.
 func (s Service) IsThisProcess(dir string) bool {
 	// Compared as files, since /var/lib may hold a link to another disk.
-	running, errRunning := os.Stat("/proc/self/exe")
-	installed, errInstalled := os.Stat(s.Binary())
-	return path.Clean(dir) == s.Dir() && errRunning == nil && errInstalled == nil && os.SameFile(running, installed)
+	running, errRunning := os.Stat(builds.Running)
+	is := func(binary string) bool {
+		installed, err := os.Stat(binary)
+		return err == nil && errRunning == nil && os.SameFile(running, installed)
+	}
+	// In this order, since a candidate may be installed between the two.
+	return path.Clean(dir) == s.Dir() && (is(s.Binary()+builds.CandidateSuffix) || is(s.Binary()))
 }
 
 // RemovedSuffix is what the agent adds to the name of its Dir to uninstall

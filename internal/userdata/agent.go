@@ -56,7 +56,7 @@ func (a Agent) script(patient bool) (string, error) {
 		{"unit", service.Unit()}, {"removal", systemd.RemovalUnit}, {"user", sshkey.User},
 		{"arch", a.Arch}, {"sha256", a.SHA256}, {"patient", strconv.FormatBool(patient)},
 		{"machine", a.Seed.Machine}, {"nonce", a.Seed.Nonce}, {"ca", a.Seed.CACert}, {"seed", string(seed)},
-		{"route", "/model/" + url.PathEscape(a.Seed.ModelUUID) + "/agent-binary"},
+		{"route", "/model/" + url.PathEscape(a.Seed.ModelUUID) + "/agent-binary?sha256=" + url.QueryEscape(a.SHA256)},
 		{"login", base64.StdEncoding.EncodeToString([]byte(names.Machine.Tag(a.Seed.Machine) + ":" + a.Seed.Nonce))},
 	} {
 		fmt.Fprintf(&text, "%s=%s\n", v.name, quote(v.value))

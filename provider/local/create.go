@@ -65,7 +65,7 @@ func (c *Cloud) fill(dir string, spec provider.Spec) error {
 			return err
 		}
 	}
-	if err := c.installBinary(filepath.Join(dir, binaryName)); err != nil {
+	if err := c.installBinary(filepath.Join(dir, binaryName), spec.Binary); err != nil {
 		return err
 	}
 	// Else a power cut could leave an instance without its tags.
@@ -73,8 +73,11 @@ func (c *Cloud) fill(dir string, spec provider.Spec) error {
 }
 
 // installBinary shares the binary of another instance, or of a container's host, which
-// never changes. Any other may be overwritten in place, and is copied.
-func (c *Cloud) installBinary(dst string) error {
+// an upgrade only ever renames over. Any other may be overwritten in place, and is copied.
+func (c *Cloud) installBinary(dst string, given io.Reader) error {
+	if given != nil {
+		return writeExecutable(dst, given)
+	}
 	if src, err := filepath.EvalSymlinks(c.binary); err == nil {
 		root, err := filepath.EvalSymlinks(c.root)
 		home := filepath.Dir(src)
@@ -92,6 +95,10 @@ func copyExecutable(dst, src string) error {
 		return err
 	}
 	defer in.Close()
+	return writeExecutable(dst, in)
+}
+
+func writeExecutable(dst string, in io.Reader) error {
 	// A child forked now would hold dst open for writing until its exec, and
 	// running dst meanwhile would fail with ETXTBSY.
 	syscall.ForkLock.RLock()

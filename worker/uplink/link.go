@@ -35,6 +35,9 @@ type Link struct {
 	// have been told to a new connection.
 	runs   map[string]hook.Run
 	hellos int
+	pause  pause
+	// tasks are the latest, which a pause may be keeping out of the replica.
+	tasks []replica.Task
 }
 
 // New returns a link with no connection and an empty replica.
@@ -68,13 +71,14 @@ func (l *Link) Await(ctx context.Context, ready func(replica.Replica) bool) (rep
 func (l *Link) publish(r replica.Replica) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.replica = r
+	if l.replica, l.tasks = r, r.Tasks; l.pause.complete {
+		l.replica.Tasks = nil
+	}
 	maps.DeleteFunc(l.runs, func(unit string, run hook.Run) bool {
 		u, ok := r.Units[unit]
 		return !ok || u.Seq >= run.Seq
 	})
-	close(l.changed)
-	l.changed = make(chan struct{})
+	l.signal()
 }
 
 // Call implements rpc.Caller. It tries, on one connection after another, until
@@ -117,6 +121,11 @@ func (p persistent) Call(ctx context.Context, req rpc.Request) (json.RawMessage,
 // Begin asks whether a unit may start a run. If so, the controller knows of the
 // run until it is committed, through any number of reconnections.
 func (l *Link) Begin(ctx context.Context, unit string, run hook.Run) (bool, error) {
+	done, err := l.admit(ctx, unit)
+	if err != nil {
+		return false, err
+	}
+	defer done()
 	for {
 		l.mu.Lock()
 		hellos := l.hellos
