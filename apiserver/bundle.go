@@ -66,7 +66,7 @@ func (c *call) deployBundle(args params.DeployBundleArgs) (result params.BundleD
 	c.checkAgainstCloud(d.bundle, &d.faults)
 	c.resolveBundle(d)
 	if len(d.fromStore) > 0 {
-		if args.DryRun {
+		if args.DryRun && !args.Prelude {
 			d.warnings.Check(bundle.Pos{}, c.admitStoreCharm(args.Force))
 		} else {
 			d.faults.Check(bundle.Pos{}, c.admitStoreCharm(args.Force))
@@ -122,16 +122,12 @@ func (c *call) resolveBundle(d *bundleDeployment) {
 	model, room := describeModel(c.model.Snapshot()), make(chan struct{}, maxLookups)
 	d.fromStore = map[string]*storeCharm{}
 	for _, app := range d.bundle.Applications {
-		ref, needed := storeRef(d.bundle, app, model.Applications[app.Name])
+		have := model.Applications[app.Name]
+		ref, needed := storeRef(d.bundle, app, have)
 		if !needed {
 			continue
 		}
-		own := map[string]string{}
-		for name, r := range app.Resources {
-			if r.Value.Path != "" {
-				own[name] = ""
-			}
-		}
+		own := notFromStore(app, have)
 		room <- struct{}{}
 		lookups.Go(func() {
 			defer func() { <-room }()
@@ -153,8 +149,10 @@ func (c *call) resolveBundle(d *bundleDeployment) {
 // storeRef returns what to ask the store for, unless the application needs nothing of it.
 func storeRef(b *bundle.Bundle, app *bundle.Application, have bundle.Deployed) (ref params.StoreRef, needed bool) {
 	ref = params.StoreRef{
-		Name: app.Charm.Value.Name, Channel: cmp.Or(app.Channel.Value, have.Charm.Channel),
-		Base: params.Base(cmp.Or(have.Base, b.BaseOf(app).Value)), Resources: map[string]int{},
+		Name: app.Charm.Value.Name, Channel: app.Channel.Value, Base: params.Base(cmp.Or(have.Base, b.BaseOf(app).Value)), Resources: map[string]int{},
+	}
+	if have.Charm.Name != "" {
+		ref.Channel = keepTrack(ref.Channel, have.Charm.Channel)
 	}
 	if needed = !app.Takes(have.Charm); !needed {
 		ref.Revision = &have.Charm.Revision
@@ -168,6 +166,23 @@ func storeRef(b *bundle.Bundle, app *bundle.Application, have bundle.Deployed) (
 		}
 	}
 	return ref, needed && ref.Name != ""
+}
+
+// notFromStore gives an empty pending id to each resource that the store is not to supply:
+// the bundle's files and, while the charm stays, all that the bundle does not name.
+func notFromStore(app *bundle.Application, have bundle.Deployed) map[string]string {
+	ids := map[string]string{}
+	if app.Takes(have.Charm) {
+		for name := range have.Charm.Meta.Resources {
+			ids[name] = ""
+		}
+	}
+	for name, r := range app.Resources {
+		if ids[name] = ""; r.Value.Path == "" {
+			delete(ids, name)
+		}
+	}
+	return ids
 }
 
 // charms returns that of each application. One that is yet to be uploaded has no URL.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/charmhub"
 	"github.com/reeve-project/reeve/internal/charmstore/storetest"
 	"github.com/reeve-project/reeve/internal/modelconfig"
@@ -19,7 +20,7 @@ import (
 
 func (f *fixture) publish(s *storetest.Store, summary, channel string, revision int) {
 	dir := f.t.TempDir()
-	metadata := "name: shop\nsummary: " + summary + "\nseries: [jammy]\nresources: {data: {}}"
+	metadata := "name: shop\nsummary: " + summary + "\nseries: [jammy]\nresources: {data: {}, extra: {}}"
 	statetest.Check(f.t, cmp.Or(os.WriteFile(filepath.Join(dir, "metadata.yaml"), []byte(metadata), 0o600), s.AddCharm(dir, channel, revision)))
 }
 
@@ -161,4 +162,50 @@ func TestJujusClientsRefreshToTheChannelsLatest(t *testing.T) {
 	})
 	statetest.Check(t, err)
 	f.hasFromStore("shop", "4 2/stable data=newer")
+}
+
+func TestABundleMovesAStoresCharmNoFurtherThanItSays(t *testing.T) {
+	f := newFixture(t)
+	s, conn := f.startStore(), f.dial(f.admin(f.Entry.UUID))
+	deploy := func(args params.DeployBundleArgs, keys string) string {
+		args.Files = []params.BundleFile{{Data: []byte("applications: {shop: {charm: shop, " + keys + "}}")}}
+		result, err := rpc.Call(t.Context(), conn, params.DeployBundle, args)
+		statetest.Check(t, err)
+		return fmt.Sprint(result.Faults, result.Changes)
+	}
+	forced := params.DeployBundleArgs{Force: true}
+	if got := deploy(params.DeployBundleArgs{DryRun: true, Prelude: true}, ""); !strings.HasSuffix(got, "for the model}] []") {
+		t.Errorf("before its uploads, an unforced bundle got %s", got)
+	}
+	statetest.Check(t, s.AddResource("shop", "extra", "old", "", 1))
+	deploy(forced, "channel: stable")
+	f.hasFromStore("shop", "1 2/stable data=2/stable")
+
+	f.publish(s, "three", "3/edge", 3)
+	deploy(forced, "channel: edge")
+	f.hasFromStore("shop", "2 2/edge data=2/edge")
+
+	statetest.Check(t, s.AddResource("shop", "extra", "new", "", 2))
+	if got := deploy(forced, "resources: {data: 1}"); got != "[] [attach resources to shop: data]" {
+		t.Errorf("another revision of one resource got %s", got)
+	}
+}
+
+func TestADryRunOfOneCharmMeetsTheRealRefusals(t *testing.T) {
+	f := newFixture(t)
+	f.startStore()
+	conn, local := f.dial(f.admin(f.Entry.UUID)), &charm.Meta{Name: "mine"}
+	try := func(args params.StoreDeployArgs) error {
+		args.Application = "mine"
+		_, err := rpc.Call(t.Context(), conn, params.DeployFromStore, args)
+		return err
+	}
+	f.refusedWith(try(params.StoreDeployArgs{DryRun: true, Store: params.StoreRef{Name: "shop"}, Files: []string{"dtaa"}}), `no resource "dtaa"`)
+	stored := params.DeployApplication{Storage: map[string]params.StorageDirective{"disk": {}}}
+	f.refusedWith(try(params.StoreDeployArgs{DryRun: true, Local: local, DeployApplication: stored}), `"disk"`)
+	f.refusedWith(try(params.StoreDeployArgs{Local: local}), "upload it")
+	statetest.Check(t, try(params.StoreDeployArgs{DryRun: true, Local: local}))
+	if _, err := f.Scope.Snapshot().Application("mine"); err == nil {
+		t.Error("a dry run deployed it")
+	}
 }

@@ -15,13 +15,11 @@ import (
 	"github.com/reeve-project/reeve/state"
 )
 
-func (c *call) deployFromStore(args params.StoreDeployArgs) (params.StoreDeployed, error) {
-	return c.deployStoreCharm(args, nil)
-}
-
-// deployStoreCharm takes from the store all resources but those uploaded, and those
-// that the client will attach later.
-func (c *call) deployStoreCharm(args params.StoreDeployArgs, later []string) (result params.StoreDeployed, err error) {
+// deployFromStore takes from it all resources but those that the client has.
+func (c *call) deployFromStore(args params.StoreDeployArgs) (result params.StoreDeployed, err error) {
+	if args.Local != nil {
+		return result, c.rehearseLocal(args)
+	}
 	named, errName := charmhub.ParseRef(args.Store.Name)
 	args.Application = cmp.Or(args.Application, named.Name)
 	d, err := c.deployment(args.DeployApplication, c.spaces())
@@ -35,12 +33,12 @@ func (c *call) deployStoreCharm(args params.StoreDeployArgs, later []string) (re
 	if err != nil {
 		return result, err
 	}
-	for _, name := range later {
+	for _, name := range args.Files {
 		if err := sc.Meta.CheckResource(name); err != nil {
 			return result, err
 		}
 	}
-	sc.files = slices.DeleteFunc(sc.files, func(f storeFile) bool { return slices.Contains(later, f.Name) })
+	sc.files = slices.DeleteFunc(sc.files, func(f storeFile) bool { return slices.Contains(args.Files, f.Name) })
 	if d.CharmURL, d.Channel, d.Base = sc.URL, sc.Channel, sc.Base; sc.Meta.Subordinate && !args.UnitsGiven {
 		d.NumUnits = 0
 	}
@@ -60,13 +58,31 @@ func (c *call) deployStoreCharm(args params.StoreDeployArgs, later []string) (re
 	return changeWithStore(c, []*storeCharm{sc}, deploy)
 }
 
+// rehearseLocal tries a deployment of a charm that the client has only described.
+func (c *call) rehearseLocal(args params.StoreDeployArgs) error {
+	if !args.DryRun {
+		return fault.New(errors.NotValid, "only a dry run takes a charm's description; upload it")
+	}
+	d, err := c.deployment(args.DeployApplication, c.spaces())
+	if err != nil {
+		return err
+	}
+	return c.model.Rehearse(c.ctx, func(tx state.ModelTx) error {
+		upload, err := tx.AddCharm(state.Charm{Meta: *args.Local}, "")
+		if d.CharmURL = upload.URL; err != nil {
+			return err
+		}
+		return tx.Deploy(d)
+	})
+}
+
 func (c *call) deployFromRepository(args params.RepositoryDeployArgs) (params.RepositoryDeployResults, error) {
 	results := make([]params.RepositoryDeployResult, len(args.Args))
 	for i, a := range args.Args {
 		item, result := *c, &results[i]
 		item.key += " " + strconv.Itoa(i) // Each is a change of its own.
-		deployment, files := storeDeployOf(a)
-		deployed, err := item.deployStoreCharm(deployment, files)
+		deployment := storeDeployOf(a)
+		deployed, err := item.deployFromStore(deployment)
 		if errors.Is(err, fault.TryAgain) {
 			return params.RepositoryDeployResults{}, err
 		}
@@ -77,16 +93,15 @@ func (c *call) deployFromRepository(args params.RepositoryDeployArgs) (params.Re
 		}
 		info := &result.Info
 		info.Name, info.Revision, info.Channel, info.Base, info.Architecture = deployed.Application, deployed.Revision, deployed.Channel, deployed.Base, charmhub.OwnArch()
-		for _, name := range files {
+		for _, name := range deployment.Files {
 			result.Uploads = append(result.Uploads, params.PendingUpload{Name: name, Filename: a.Resources[name], Type: "file"})
 		}
 	}
 	return params.RepositoryDeployResults{Results: results}, nil
 }
 
-// storeDeployOf also names the resources that were given as files.
-func storeDeployOf(a params.RepositoryDeploy) (d params.StoreDeployArgs, files []string) {
-	d = params.StoreDeployArgs{
+func storeDeployOf(a params.RepositoryDeploy) params.StoreDeployArgs {
+	d := params.StoreDeployArgs{
 		DeployApplication: params.DeployApplication{
 			Application: a.Application, NumUnits: *cmp.Or(a.NumUnits, new(1)), ConfigYAML: a.ConfigYAML, Placement: a.Placement, Force: a.Force,
 			Constraints: a.Constraints, EndpointBindings: a.EndpointBindings, Storage: a.Storage, Devices: a.Devices, AttachStorage: a.AttachStorage,
@@ -100,12 +115,12 @@ func storeDeployOf(a params.RepositoryDeploy) (d params.StoreDeployArgs, files [
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Resources)) {
 		if revision, err := strconv.Atoi(a.Resources[name]); err != nil {
-			files = append(files, name)
+			d.Files = append(d.Files, name)
 		} else if revision >= 0 {
 			d.Store.Resources[name] = revision
 		}
 	}
-	return d, files
+	return d
 }
 
 // addedCharm reads how Deploy and SetCharm name a charm that the model has. It returns

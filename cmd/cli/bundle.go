@@ -135,11 +135,12 @@ func (a *app) useBundle(cmd *cobra.Command, source bundleSource, flags *bundleFl
 
 func (a *app) deployBundle(ctx context.Context, m *model, o *openedBundle, request params.DeployBundleArgs) error {
 	request.Bundle = o.Bundle
-	send := func(dryRun bool) (params.BundleDeployed, error) {
+	dryRun := request.DryRun
+	send := func(rehearse bool) (params.BundleDeployed, error) {
 		progress := a.newProgress()
 		defer progress.Close()
 		progress.Set("Checking the bundle and its charms")
-		request.DryRun = dryRun
+		request.DryRun, request.Prelude = rehearse, rehearse && !dryRun
 		result, err := rpc.Call(ctx, m.api, params.DeployBundle, request)
 		if err != nil {
 			return result, err
@@ -147,7 +148,7 @@ func (a *app) deployBundle(ctx context.Context, m *model, o *openedBundle, reque
 		return result, o.failures(result.Faults).err()
 	}
 	// Nothing is uploaded until the whole bundle is known to be sound.
-	dryRun, asksFirst := request.DryRun, len(o.charms)+len(o.resources)+len(o.faults) > 0
+	asksFirst := len(o.charms)+len(o.resources)+len(o.faults) > 0
 	result, err := send(dryRun || asksFirst)
 	if err == nil && asksFirst && !dryRun {
 		if request.Uploaded, err = a.uploadForBundle(ctx, m, o, result.Uploads); err == nil {

@@ -87,7 +87,7 @@ func readLimited(files fs.FS, name string) ([]byte, error) {
 		return nil, fault.Root(err)
 	case !info.Mode().IsRegular():
 		return nil, errors.New("it is not a plain file")
-	case info.Size() > yamlfile.MaxSize:
+	case uint64(info.Size()) > yamlfile.MaxSize: // A zip's header can give a negative one.
 		return nil, errors.Errorf("it is larger than the limit of %d MiB", yamlfile.MaxSize>>20)
 	}
 	data, err := fs.ReadFile(files, name)

@@ -115,10 +115,13 @@ It returns once the controller has accepted it; ` + "`reeve wait`" + ` waits for
 		return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error {
 			if err := checkRoom(ctx, m, d); err != nil {
 				return err
-			} else if dryRun {
-				return a.printPlanned(d, args[0], archive.meta.Subordinate)
+			} else if !dryRun {
+				return a.deploy(ctx, m, d, archive, files)
 			}
-			return a.deploy(ctx, m, d, archive, files)
+			if _, err := rpc.Call(ctx, m.api, params.DeployFromStore, params.StoreDeployArgs{DeployApplication: d, Local: &archive.meta, DryRun: true}); err != nil {
+				return err
+			}
+			return a.printPlanned(d, args[0], archive.meta.Subordinate)
 		})
 	}
 	return cmd
@@ -143,9 +146,12 @@ func (a *app) deployFromStore(ctx context.Context, m *model, d params.StoreDeplo
 		return err
 	}
 	if d.DryRun {
-		files = nil
-	}
-	if d.Resources, err = a.uploadPending(ctx, m, d.Application, charmhub.Scheme+d.Store.Name, files); err != nil {
+		for _, f := range files {
+			if d.Files = append(d.Files, f.name); f.err != nil {
+				return f.err
+			}
+		}
+	} else if d.Resources, err = a.uploadPending(ctx, m, d.Application, charmhub.Scheme+d.Store.Name, files); err != nil {
 		return err
 	}
 	progress := a.newProgress()

@@ -1,6 +1,10 @@
 package cli
 
 import (
+	"archive/zip"
+	"bytes"
+	"cmp"
+	"math"
 	"os"
 	"strings"
 	"testing"
@@ -50,4 +54,15 @@ func TestAskingAStoreNeedsNoController(t *testing.T) {
 	} {
 		fails(t, line, 2, want)
 	}
+}
+
+func TestAnArchiveCannotUnderstateAFilesSize(t *testing.T) {
+	var archive bytes.Buffer
+	z := zip.NewWriter(&archive)
+	w, err := z.CreateRaw(&zip.FileHeader{Name: bundleFileName, CompressedSize64: 1, UncompressedSize64: math.MaxUint64})
+	check(t, err)
+	_, err = w.Write([]byte("#"))
+	check(t, cmp.Or(err, z.Close()))
+	sandbox(t, map[string]string{"site.bundle": archive.String()})
+	fails(t, "deploy ./site.bundle", 1, "larger than the limit of 4 MiB")
 }

@@ -42,7 +42,9 @@ func (r *reader) application(entry field) {
 				app.Charm.Pos = f.Pos // So that a bad charm is not reported again as a missing one.
 			}
 		case "channel":
-			app.Channel = scalar(f, parseChannel)
+			if app.Channel = scalar(f, parseChannel); app.Channel.Value == "" {
+				app.Channel = At[string]{}
+			}
 		case "revision":
 			app.Revision = scalar(f, parseCount)
 		case "base", "series":

@@ -24,6 +24,9 @@ const (
 	maxUnits        = 10_000
 	maxRelations    = 10_000
 
+	// maxOverlays bounds the work of reading, since each file has its own allowance for aliases.
+	maxOverlays = 32
+
 	// maxIncluded bounds in bytes what includes add to a bundle.
 	maxIncluded = 4 << 20
 )

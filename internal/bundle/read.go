@@ -26,6 +26,10 @@ func Read(files []File, open Opener) (_ *Bundle, faults, warnings Faults) {
 		Bundle:   &Bundle{Applications: map[string]*Application{}, Machines: map[string]*Machine{}},
 		includes: map[include]bool{},
 	}
+	if len(files) > 1+maxOverlays {
+		r.faults.Add(Pos{File: files[1+maxOverlays].Name}, "there are more than the limit of %d overlays; join some in one file, with --- between them", maxOverlays)
+		return nil, r.faults, nil
+	}
 	var documents []field
 	for _, file := range files {
 		roots, err := yamlfile.Documents(file.Data)

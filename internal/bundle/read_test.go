@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -192,6 +193,8 @@ func TestWhatCannotBeReadAtAllHasOneFault(t *testing.T) {
 		_, faults, _ := read(text)
 		haveFaults(t, faults, want)
 	}
+	_, faults, _ := read(slices.Repeat([]string{plain}, 34)...)
+	haveFaults(t, faults, "o.yaml: there are more than the limit of 32 overlays")
 }
 
 func TestWhatHasNoEffectGetsAWarning(t *testing.T) {
@@ -228,4 +231,9 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAnEmptyChannelIsNone(t *testing.T) {
+	b := mustRead(t, "applications: {a: {charm: a, channel: beta}}", "applications: {a: {channel: ''}}")
+	equal(t, "whether a charm from edge will do", b.Applications["a"].Takes(Charm{Name: "a", Channel: "latest/edge"}), true)
 }

@@ -145,3 +145,43 @@ func TestCache(t *testing.T) {
 	read("cccc")
 	expect("past the limit", 6, 2)
 }
+
+func TestAStoreIsReachedThroughItsProxy(t *testing.T) {
+	seen := make(chan string, 1)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		seen <- fmt.Sprint(r.Method, " ", r.Host, " ", r.Header.Get("Proxy-Authorization"))
+		if r.Method == http.MethodConnect {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		fmt.Fprint(w, `{"name":"db"}`)
+	}))
+	defer proxy.Close()
+	address := proxy.Listener.Addr().String()
+	for _, tc := range []struct {
+		scheme       string
+		proxy        Proxy
+		seen, result string
+	}{
+		{"http", Proxy{HTTP: "http://me:secret@" + address}, "GET store.invalid Basic bWU6c2VjcmV0", "<nil>"},
+		{"http", Proxy{HTTP: address, Except: "other.invalid"}, "GET store.invalid ", "<nil>"},
+		{"https", Proxy{HTTPS: "http://me:secret@" + address}, "CONNECT store.invalid:443 Basic bWU6c2VjcmV0", "Forbidden; check charmhub-url and the proxy"},
+		{"https", Proxy{HTTP: address}, "", "went direct"},
+		{"http", Proxy{HTTP: address, Except: "localhost,.invalid"}, "", "went direct"},
+	} {
+		c, _ := New(tc.scheme+"://store.invalid", tc.proxy)
+		c.http.Transport.(*http.Transport).DialContext = func(_ context.Context, network, to string) (net.Conn, error) {
+			if to != address {
+				return nil, fmt.Errorf("went direct to %s", to)
+			}
+			return net.Dial(network, to)
+		}
+		_, err := c.Info(t.Context(), "db", "")
+		var got string
+		if len(seen) > 0 {
+			got = <-seen
+		}
+		if result := fmt.Sprint(err); got != tc.seen || !strings.Contains(result, tc.result) || strings.Contains(result, "secret") {
+			t.Errorf("%s with %+v: the proxy saw %q, and the result is %s", tc.scheme, tc.proxy, got, result)
+		}
+	}
+}

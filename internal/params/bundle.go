@@ -42,6 +42,8 @@ type DeployBundleArgs struct {
 	Trust    bool           `json:"trust,omitempty"`
 	Force    bool           `json:"force,omitempty"`
 	DryRun   bool           `json:"dry-run,omitempty"`
+	// Prelude marks a dry run that the deployment is to follow, so it is excused nothing.
+	Prelude bool `json:"prelude,omitempty"`
 }
 
 // BundleUpload is a charm or, if Resource is set, a resource of an application.

@@ -1,5 +1,7 @@
 package params
 
+import "github.com/reeve-project/reeve/internal/charm"
+
 // Reeve's own calls about a model's charm store.
 var (
 	DeployFromStore = Method[StoreDeployArgs, StoreDeployed]{"ReeveModel", 1, "DeployFromStore"}
@@ -23,6 +25,10 @@ type StoreDeployArgs struct {
 	Store      StoreRef `json:"store"`
 	UnitsGiven bool     `json:"units-given,omitempty"`
 	DryRun     bool     `json:"dry-run,omitempty"`
+	// Files names the resources that the client has, and has not uploaded.
+	Files []string `json:"files,omitempty"`
+	// Local, for a dry run, describes in place of Store a charm that has not been uploaded.
+	Local *charm.Meta `json:"local,omitempty"`
 }
 
 // StoreDeployed says what was chosen.
