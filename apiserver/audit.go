@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/juju/errors"
@@ -58,19 +59,33 @@ func (s *server) audited(ctx context.Context, r request, refusal error, serve fu
 		// The caller's leaving does not unmake the change.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), holdFor)
 		defer cancel()
-		if err := cmp.Or(record(ctx), s.trimAudit(ctx)); err != nil {
+		if err := record(ctx); err != nil {
 			s.Logger.Warningf("cannot bring the audit log up to date after %s by %s: %v", entry.Call, entry.User, err)
+		}
+	}
+	if s.audits.Add(1)%trimEvery == 1 {
+		select {
+		case s.trimDue <- struct{}{}:
+		default:
 		}
 	}
 	return result, err
 }
 
-func (s *server) trimAudit(ctx context.Context) error {
-	controller, running := s.Sources.Controller.Get(s.Controller.UUID)
-	if s.audits.Add(1)%trimEvery != 1 || !running {
-		return nil
+// trimAudit holds up no call, since it may have to read the whole log.
+func (s *server) trimAudit(ctx context.Context) {
+	for {
+		select {
+		case <-s.trimDue:
+		case <-ctx.Done():
+			return
+		}
+		if controller, running := s.Sources.Controller.Get(s.Controller.UUID); running {
+			if err := state.AuditOf(controller).Trim(ctx, auditSize); err != nil && ctx.Err() == nil {
+				s.Logger.Warningf("cannot trim the audit log: %v", err)
+			}
+		}
 	}
-	return state.AuditOf(controller).Trim(ctx, auditSize)
 }
 
 // outcomeOf also looks for the errors of a bulk call's items.
@@ -111,5 +126,12 @@ func (c *call) readAudit(q params.AuditQuery) (result params.Results[params.Audi
 		q.Limit = params.MaxAuditPage
 	}
 	result.Results, err = state.AuditOf(controller).Find(c.ctx, q)
+	for i := range result.Results {
+		// One call can be about several models.
+		e := &result.Results[i]
+		if shown := slices.DeleteFunc(e.Models, func(m params.AuditModel) bool { return !c.id.mayOn(m.UUID, state.Admin) }); len(shown) < len(e.Models) {
+			e.Models, e.Args = shown, nil
+		}
+	}
 	return result, err
 }

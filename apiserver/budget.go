@@ -1,10 +1,15 @@
 package apiserver
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"maps"
+	"math"
 	"sync"
 	"time"
+
+	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/throttle"
@@ -17,6 +22,8 @@ const (
 	callBurst      = 10_000
 	maxOpenCalls   = 4096
 	maxOpenBytes   = 64 << 20
+	// maxItems bounds each list in a user's call, since every item gets an answer of its own.
+	maxItems = 10_000
 	// maxStrangerCalls ends a connection that calls and calls without logging in.
 	maxStrangerCalls = 16
 )
@@ -81,4 +88,32 @@ func (b *budgets) take(who spender, size int) (*budget, time.Duration, error) {
 	own.pace.Count(rate)
 	own.calls, own.bytes = own.calls+1, own.bytes+size
 	return own, wait, nil
+}
+
+// checkLists comes before decoding, which makes a whole struct of each "{}".
+func checkLists(args json.RawMessage) error {
+	if len(args) < 2*maxItems {
+		return nil
+	}
+	d := json.NewDecoder(bytes.NewReader(args))
+	d.UseNumber()
+	// room has how many more values each open list or object may hold.
+	for room := []int{math.MaxInt}; ; {
+		token, err := d.Token()
+		last := len(room) - 1
+		switch {
+		case err != nil:
+			return nil // It is the end, since the whole frame has been parsed.
+		case token == json.Delim(']') || token == json.Delim('}'):
+			room = room[:last]
+			continue
+		case room[last] == 0:
+			return fault.New(errors.QuotaLimitExceeded, "a list in one call can have %d items at most; make several calls", maxItems)
+		case token == json.Delim('['):
+			room = append(room, maxItems)
+		case token == json.Delim('{'):
+			room = append(room, math.MaxInt)
+		}
+		room[last]--
+	}
 }

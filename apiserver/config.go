@@ -114,7 +114,11 @@ func mergeOptions(app, yaml string, overrides map[string]string) (set map[string
 }
 
 func (c *call) modelGet(params.None) (params.ModelConfig, error) {
-	return c.settingsOf(c.model.Snapshot().Info()), nil
+	info := c.model.Snapshot().Info()
+	if !c.id.mayOn(c.id.model, state.Write) {
+		info.Config = info.Config.Masked()
+	}
+	return c.settingsOf(info), nil
 }
 
 func (s *server) settingsOf(info state.ModelInfo) params.ModelConfig {

@@ -80,6 +80,7 @@ func agentDeltaStatus(s state.Status, on state.Machine) params.DeltaStatus {
 
 func (v deltaView) itself() params.ModelDelta {
 	info, cloud, config := v.model.Info(), v.Controller.Cloud, map[string]any{}
+	info.Config = info.Config.Masked() // All watchers get the same text.
 	for name, setting := range v.settingsOf(info).Config {
 		config[name] = setting.Value
 	}

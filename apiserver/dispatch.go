@@ -148,9 +148,13 @@ func (s *session) dispatch(ctx context.Context, req rpc.Request) (any, error) {
 	c.key = c.id.user.Name + " " + m.facade + "." + m.name + " " + cmp.Or(req.Key, rand.Text())
 
 	r := request{access: m.access, effect: m.effect, id: c.id, name: m.facade + "." + m.name, args: req.Params}
-	if c.id.user.Name != "" && !m.inOutage {
-		var err error
-		r.id, err = s.renew(ctx, c.id)
+	if c.id.user.Name != "" && m.inOutage {
+		r.id.user.Superuser = s.wasSuperuser(c.id)
+	} else if c.id.user.Name != "" {
+		err := checkLists(req.Params)
+		if err == nil {
+			r.id, err = s.renew(ctx, c.id)
+		}
 		for m.findsModel && errors.Is(err, fault.TryAgain) {
 			r.id, err = s.renew(ctx, c.id)
 		}

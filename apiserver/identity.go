@@ -51,6 +51,16 @@ func (s *server) renew(ctx context.Context, id identity) (identity, error) {
 	return id, nil
 }
 
+// wasSuperuser goes by the latest that is known, without waiting for the database.
+func (s *server) wasSuperuser(id identity) bool {
+	if controller, listed := s.Sources.Controller.Get(s.Controller.UUID); listed {
+		id.user, _ = controller.Snapshot().User(id.user.Name)
+		return id.user.Superuser
+	}
+	_, is := s.roster.superuser(id.user.Name)
+	return is
+}
+
 // authenticateUser checks a user's password, and only then that the model exists.
 func (s *server) authenticateUser(ctx context.Context, modelUUID, tag, password string) (identity, error) {
 	id := identity{model: modelUUID, connection: rand.Text()}

@@ -58,7 +58,8 @@ type server struct {
 	roster    roster
 	budgets   budgets
 	// audits counts the entries written.
-	audits atomic.Int64
+	audits  atomic.Int64
+	trimDue chan struct{}
 	// requests is held for reading by each one under way, websockets included,
 	// which http.Server does not wait for.
 	requests sync.RWMutex
@@ -66,7 +67,7 @@ type server struct {
 
 // Start listens, and returns the worker that serves.
 func Start(cfg Config) (worker.Worker, error) {
-	s := &server{Config: cfg, passwords: password.NewKeeper()}
+	s := &server{Config: cfg, passwords: password.NewKeeper(), trimDue: make(chan struct{}, 1)}
 	s.loadRoster()
 	var err error
 	if s.methods, err = indexMethods(methodTable()); err != nil {
@@ -103,6 +104,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, mux http.Hand
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	following.Go(func() { s.followUsers(ctx) })
+	following.Go(func() { s.trimAudit(ctx) })
 	defer s.Sources.Presence.Listen()()
 	httpServer := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

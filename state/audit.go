@@ -9,7 +9,6 @@ import (
 
 	"github.com/juju/errors"
 	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/reeve-project/reeve/internal/params"
@@ -82,17 +81,40 @@ func (a Audit) Find(ctx context.Context, q params.AuditQuery) ([]params.AuditEnt
 	return entries, nil
 }
 
-// Trim drops all but the latest entries.
+// Trim leaves at most keep entries, by dropping the oldest of the users who have the
+// most. So nobody's flood pushes out another's few. It is for one caller at a time.
 func (a Audit) Trim(ctx context.Context, keep int64) error {
 	ctx, cancel := context.WithTimeout(ctx, opTimeout)
 	defer cancel()
-	var last auditDoc
-	err := a.db.logs.FindOne(ctx, under(auditPrefix),
-		options.FindOne().SetSort(bson.M{"_id": -1}).SetSkip(keep).SetProjection(bson.M{"_id": 1})).Decode(&last)
-	if errors.Is(err, mongo.ErrNoDocuments) {
-		return nil
-	} else if err == nil {
-		_, err = a.db.logs.DeleteMany(ctx, bson.M{"_id": bson.M{"$gte": auditID(""), "$lte": last.ID}})
+	// This needs only the index.
+	if total, err := a.db.logs.CountDocuments(ctx, under(auditPrefix)); err != nil || total <= keep {
+		return unavailable(err)
+	}
+	var users []struct {
+		Name  string `bson:"_id"`
+		Count int64  `bson:"count"`
+	}
+	cursor, err := a.db.logs.Aggregate(ctx, bson.A{bson.M{"$match": under(auditPrefix)}, bson.M{"$sortByCount": "$user"}})
+	if err == nil {
+		err = cursor.All(ctx, &users)
+	}
+	// From the quietest up, each may have an equal share of the room that is left.
+	for i := len(users) - 1; i >= 0 && err == nil; i-- {
+		kept := min(users[i].Count, keep/int64(i+1))
+		if keep -= kept; kept < users[i].Count {
+			err = a.dropOldest(ctx, users[i].Name, users[i].Count-kept)
+		}
 	}
 	return unavailable(err)
+}
+
+func (a Audit) dropOldest(ctx context.Context, user string, n int64) error {
+	theirs := under(auditPrefix)
+	theirs["user"] = user
+	var last auditDoc
+	err := a.db.logs.FindOne(ctx, theirs, options.FindOne().SetSort(bson.M{"_id": 1}).SetSkip(n-1).SetProjection(bson.M{"_id": 1})).Decode(&last)
+	if err == nil {
+		_, err = a.db.logs.DeleteMany(ctx, bson.M{"_id": bson.M{"$gte": auditID(""), "$lte": last.ID}, "user": user})
+	}
+	return err
 }

@@ -58,7 +58,18 @@ func (c Controller) ModelAccess(user User, modelUUID string) Access {
 	if user.Superuser {
 		return Admin
 	}
-	return c.granted(user.Name, modelUUID).Access
+	level := c.granted(user.Name, modelUUID).Access
+	if c.takesSuperuser(modelUUID, level) {
+		return Read // Its owner has been demoted.
+	}
+	return level
+}
+
+// takesSuperuser is true of changing the controller's own model. Its SSH keys and
+// user data reach the machines that hold every secret.
+func (c Controller) takesSuperuser(modelUUID string, level Access) bool {
+	entry, _ := get[ModelEntry](c.s, ModelEntry{UUID: modelUUID}.key())
+	return entry.Host != nil && level.Covers(Write)
 }
 
 // ControllerAccess is empty for a user whose login has been revoked.
@@ -88,6 +99,8 @@ func (tx ControllerTx) SetModelAccess(user, modelUUID string, level Access, gran
 	return tx.editUser(user, func(u *User) error {
 		grant := tx.granted(user, modelUUID)
 		switch has := grant.Access.Covers(level); {
+		case granted && tx.takesSuperuser(modelUUID, level):
+			return fault.New(errors.NotValid, "%s on the controller's own model would give the whole controller; grant read, or run `reeve grant %s superuser`", level, user)
 		case granted && has:
 			return errAlreadyHas(level)
 		case granted:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/juju/errors"
@@ -45,10 +46,10 @@ func (a *app) registerCommand() *cobra.Command {
 			return usagef("%.80q cannot name a controller; choose a name with --name", record.Name)
 		}
 		known, err := store.Controller(record.Name)
-		isKnown := err == nil
+		isKnown, inToken := err == nil, func(address string) bool { return slices.Contains(token.Addresses, address) }
 		if !isKnown && !errors.Is(err, errors.NotFound) {
 			return err
-		} else if isKnown && (!*replace || first(known.Endpoints) != token.Addresses[0]) {
+		} else if isKnown && (!*replace || !slices.ContainsFunc(known.Endpoints, inToken)) {
 			return errors.Errorf("this client has a controller %q already; choose another name with --name or, if it is the same one, use --replace", record.Name)
 		} else if isKnown {
 			if err := checkPasswordKnown(known); err != nil {
