@@ -76,10 +76,17 @@ func (s *server) authenticateUser(ctx context.Context, modelUUID, tag, password 
 		}
 		return err
 	}
-	// The engine report is needed most when the database is down. What was last seen
-	// turns nobody away, since the password may have been changed through another controller.
-	var known bool
-	if id.user, known = s.roster.superuser(name); !known || listed && scope.Check() == nil || check() != nil {
+	// The engine report is needed most when the database is down.
+	var admitted bool
+	if last, known := s.roster.superuser(name); known && (!listed || scope.Check() != nil) {
+		id.user = last
+		err := check()
+		// Among several, the password may have been changed through another controller.
+		if admitted = err == nil; !admitted && !s.Cluster.Now().Roster.Several() {
+			return identity{}, err
+		}
+	}
+	if !admitted {
 		controller, err := s.controller(ctx)
 		if err != nil {
 			return identity{}, err

@@ -10,11 +10,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/juju/errors"
@@ -70,8 +73,17 @@ func CheckURL(text string) error {
 
 // New returns a client of the store at a URL.
 func New(storeURL string, proxy Proxy) (*Client, error) {
-	transport := &http.Transport{Proxy: proxy.choose, DisableKeepAlives: true}
+	transport := &http.Transport{Proxy: proxy.choose, DisableKeepAlives: true, DialContext: (&net.Dialer{Control: checkAddress}).DialContext}
 	return &Client{strings.TrimRight(storeURL, "/"), &http.Client{Transport: transport, CheckRedirect: checkRedirect}}, CheckURL(storeURL)
+}
+
+// checkAddress keeps whoever chooses a store away from the controller's metadata service.
+// It sees each address after any lookup or redirect.
+func checkAddress(_, address string, _ syscall.RawConn) error {
+	if at, err := netip.ParseAddrPort(address); err == nil && at.Addr().IsLinkLocalUnicast() {
+		return errors.New("a store or its proxy cannot be at a link-local address")
+	}
+	return nil
 }
 
 func checkRedirect(r *http.Request, via []*http.Request) error {

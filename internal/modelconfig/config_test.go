@@ -53,7 +53,8 @@ func TestSettingsAreCheckedAndStoredInOneForm(t *testing.T) {
 
 func TestEveryDefaultCanBeSet(t *testing.T) {
 	for _, k := range keys {
-		if got, err := check(k.name, k.def); err != nil || got != k.def {
+		def := Config{}.Get(k.name)
+		if got, err := check(k.name, def); err != nil || got != def {
 			t.Errorf("%s: got %q, %v", k.name, got, err)
 		}
 	}
