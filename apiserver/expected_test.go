@@ -19,7 +19,7 @@ var expected = []struct{ scope, caller, stoppedBy, calls string }{
 	{"controller", "admin", "destroy-model", "ModelManager.DestroyModels"},
 	{"controller", "superuser", "", `AllModelWatcher.Next AllModelWatcher.Stop Cloud.ModifyCloudAccess
 		Controller.AllModels Controller.ListBlockedModels Controller.ModelConfig Controller.ModifyControllerAccess Controller.RemoveBlocks
-		Controller.WatchAllModels ReeveController.EngineReport ReeveController.Ledger ReeveController.Members
+		Controller.WatchAllModels ReeveController.EngineReport ReeveController.Ledger ReeveController.Members ReeveController.Diagnose
 		UserManager.AddUser UserManager.DisableUser UserManager.EnableUser UserManager.RemoveUser UserManager.ResetPassword`},
 	{"controller", "superuser", "all", "Cloud.AddCloud Cloud.UpdateCloud ReeveController.EnableHA"},
 	{"controller", "superuser", "remove-object", "Cloud.RemoveClouds ReeveController.RemoveCloudResource"},

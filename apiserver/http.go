@@ -69,7 +69,16 @@ func (s *server) serveRoute(rt route, w http.ResponseWriter, r *http.Request) er
 	// An upload whose user is cut off would otherwise be read to its end.
 	defer context.AfterFunc(ctx, func() { hangUp(ctx) })()
 	asked := request{access: rt.access, effect: rt.effect(), id: id, models: []string{uuid}, name: fmt.Sprintf("%s %.300s", r.Method, strings.TrimPrefix(r.URL.Path, "/model/"+uuid))}
-	_, err = s.perform(ctx, asked, func() (any, error) { return nil, rt.serve(s, w, r.WithContext(ctx)) })
+	_, err = s.perform(ctx, asked, func() (any, error) {
+		r := r.WithContext(ctx)
+		if asked.changes {
+			if err := s.checkRoom(r.ContentLength); err != nil {
+				return nil, err
+			}
+			r.Body = &meteredBody{ReadCloser: r.Body, server: s}
+		}
+		return nil, rt.serve(s, w, r)
+	})
 	return err
 }
 

@@ -24,9 +24,9 @@ type Sources struct {
 	Controller live.Table[*state.ControllerScope]
 	// Database is there on a standby too.
 	Database live.Table[*state.DB]
-	Models     live.Table[Model]
-	Logs       live.Table[*state.Log]
-	Leases     live.Table[Leases]
+	Models   live.Table[Model]
+	Logs     live.Table[*state.Log]
+	Leases   live.Table[Leases]
 	// Cloud is only ever asked questions.
 	Cloud    live.Table[provider.Provider]
 	Presence presence.Registry
@@ -61,9 +61,9 @@ func await[V any](ctx context.Context, table *live.Table[V], key, what string) (
 func (s *server) controller(ctx context.Context) (*state.ControllerScope, error) {
 	controller, err := await(ctx, &s.Sources.Controller, s.Controller.UUID, "the controller's database")
 	if err != nil {
-		return nil, err
+		return nil, s.blameDisk(err)
 	}
-	return controller, controller.Check()
+	return controller, s.blameDisk(controller.Check())
 }
 
 // entry looks a model up in the controller's list.
@@ -88,9 +88,9 @@ func (s *server) model(ctx context.Context, uuid string) (Model, error) {
 	}
 	model, err := await(ctx, &s.Sources.Models, uuid, "the model's state")
 	if err != nil {
-		return model, err
+		return model, s.blameDisk(err)
 	}
-	return model, model.Check()
+	return model, s.blameDisk(model.Check())
 }
 
 // persist calls f until it stops saying "try again", or has for holdFor. But a

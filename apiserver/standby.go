@@ -30,7 +30,8 @@ const (
 type director struct {
 	view *cluster.View
 	port int
-	here http.Handler
+	// vitals serves the one request that is never passed on.
+	here, vitals http.Handler
 	// onward leads to the other controllers.
 	onward http.RoundTripper
 	// proof shows another controller that a request comes through this one.
@@ -40,10 +41,14 @@ type director struct {
 func (s *server) newDirector(here http.Handler) (http.Handler, error) {
 	tlsConfig, err := s.Controller.CA.PeerTLS()
 	onward := &http.Transport{TLSClientConfig: tlsConfig, TLSHandshakeTimeout: loginTimeout, DisableKeepAlives: true, DisableCompression: true}
-	return director{view: s.Cluster, port: s.Controller.APIPort, here: here, onward: onward, proof: secret.Hash("proxy " + s.Controller.SealKey)}, err
+	return director{view: s.Cluster, port: s.Controller.APIPort, here: here, vitals: http.HandlerFunc(s.serveVitals), onward: onward, proof: s.proof()}, err
 }
 
 func (d director) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == vitalsPath {
+		d.vitals.ServeHTTP(w, r)
+		return
+	}
 	p, direct := d.view.Now(), r.Header.Get(params.DirectHeader) != ""
 	if p.Adrift() && !direct {
 		patience, cancel := context.WithTimeout(r.Context(), driftWait)

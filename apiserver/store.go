@@ -39,6 +39,10 @@ func (c *call) download(d charmhub.Download, limit int64) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	// One that is too large anyway is refused as that.
+	if err := c.checkRoom(d.Size); err != nil && d.Size <= limit {
+		return nil, err
+	}
 	c.store.once.Do(func() { c.store.Cache = charmhub.NewCache(filepath.Join(c.SpoolDir, "store-cache"), maxStoreCacheSize) })
 	return c.store.Open(c.ctx, store, d, limit)
 }

@@ -1,5 +1,9 @@
 package apiserver
 
+import "github.com/reeve-project/reeve/internal/params"
+
 func doctorMethods() []method {
-	return []method{}
+	return []method{
+		rpcMethod(params.Diagnose, superuser, onController, (*call).diagnose).diagnoses(),
+	}
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/disk"
 )
 
 // stopTimeout is how long mongod gets to obey each signal. Killing it loses
@@ -101,7 +104,9 @@ func (p *Process) finish(how string) {
 	if how != "" {
 		msg += fmt.Sprintf(" (%s)", how)
 	}
-	if words := lastWords(readTail(p.logPath, tailSize), time.Now()); words != "" {
+	if full := disk.Need(filepath.Dir(p.logPath), disk.Least); full != nil {
+		msg += ": " + full.Error() // Its last words had nowhere to go.
+	} else if words := lastWords(readTail(p.logPath, tailSize), time.Now()); words != "" {
 		msg += ": " + words
 	}
 	p.err = errors.Errorf("%s; see %s", msg, p.logPath)

@@ -12,6 +12,8 @@ import (
 
 	"github.com/juju/errors"
 	"golang.org/x/sys/unix"
+
+	"github.com/reeve-project/reeve/internal/disk"
 )
 
 const (
@@ -83,6 +85,10 @@ func start(ctx context.Context, cfg Config) (*Process, error) {
 
 // launch starts a new mongod, hands it the lock and waits until it listens.
 func launch(ctx context.Context, cfg Config, lock *os.File) (*Process, error) {
+	// It would only die again, and have no room in its log to say why.
+	if err := disk.Need(cfg.Dir, disk.Least); err != nil {
+		return nil, err
+	}
 	if err := cmp.Or(writeSecret(cfg.path(keyFile), []byte(cfg.Key)), cfg.WriteCertificate()); err != nil {
 		return nil, err
 	}

@@ -127,6 +127,12 @@ func (c *Controller) AddModel(t testing.TB, name string) *Model {
 		return err
 	}))
 	m.Reload()
+	// Whatever a test has done, the doctor must find nothing.
+	t.Cleanup(func() {
+		for _, flaw := range append(m.Snapshot().Flaws(), c.Scope.Snapshot().Flaws()...) {
+			t.Errorf("%s: %s", flaw.Subject, flaw.Cause)
+		}
+	})
 	return m
 }
 
