@@ -42,6 +42,9 @@ func (c *call) nextUpdate(params.None) (replica.Update, error) {
 	}
 	defer c.feeding.Unlock()
 	if c.feed == nil {
+		if err := c.rejoin(); err != nil {
+			return replica.Update{}, err
+		}
 		c.feed = state.NewFeed(c.id.machine)
 	}
 	changes := c.model.Watch(c.topics...)

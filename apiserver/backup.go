@@ -24,13 +24,6 @@ const (
 	inventoriesAtOnce = 32
 )
 
-func restoreMethods() []method {
-	return []method{
-		rpcMethod(params.GetRestore, superuser, onController, (*call).getRestore).reads(),
-		rpcMethod(params.ConfirmRestore, superuser, onController, (*call).confirmRestore).guards(),
-	}
-}
-
 func (s *server) serveBackup(w http.ResponseWriter, r *http.Request) error {
 	ctx, conf := r.Context(), s.Controller
 	capture, err := persist(ctx, func() (state.Capture, error) {

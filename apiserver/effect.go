@@ -34,10 +34,12 @@ func effectOf(who principal, name string) effect {
 }
 
 func (rt route) effect() effect {
-	switch verb, _, _ := strings.Cut(rt.pattern, " "); verb {
-	case http.MethodGet:
+	switch verb, path, _ := strings.Cut(rt.pattern, " "); {
+	case verb == http.MethodGet:
 		return effect{}
-	case http.MethodDelete:
+	case path == params.BackupRoute:
+		return effect{changes: true} // It hands out every secret, and no block stops it.
+	case verb == http.MethodDelete:
 		return effectOf(rt.who, "Delete")
 	}
 	return effectOf(rt.who, "")
@@ -108,6 +110,10 @@ func (r request) check() error {
 	}
 	if r.block == "" {
 		return nil
+	}
+	// A restore cannot be confirmed until the cloud answers, so the way there can be mended.
+	if err := r.id.view.CheckReleased(); err != nil && !strings.HasPrefix(r.name, "Cloud.Update") {
+		return err
 	}
 	for _, entry := range r.subjects() {
 		// A destruction that has begun must be able to end.

@@ -90,6 +90,7 @@ func (c *call) login(req params.LoginRequest) (result params.LoginResult, err er
 	result = params.LoginResult{
 		ServerVersion: version.Juju,
 		ControllerTag: names.Controller.Tag(controller.UUID),
+		Incarnation:   controller.Incarnation,
 		Servers:       c.servers(),
 		Facades:       c.facades(id),
 	}

@@ -76,6 +76,9 @@ func (m Model) Unsettled(goal Goal, agents Agents) []Busy {
 }
 
 func (m Model) machineBusy(machine Machine, agents Agents) Busy {
+	if b, busy := m.restoreBusy(machine, agents); busy {
+		return b
+	}
 	b := Busy{Entity: "machine " + machine.ID}
 	r, _ := m.ResourceOf(machine)
 	switch survey := m.Ledger().Survey(); {

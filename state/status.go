@@ -219,7 +219,9 @@ func (m Model) MachineAgentStatus(machine Machine, agents Agents) Status {
 // all cloud work is paused.
 func (m Model) CloudStatus() Status {
 	survey := m.Ledger().Survey()
-	if survey.Rejected {
+	if m.Ledger().Restoration().Held {
+		return Status{Value: "suspended", Message: heldReason + "; " + heldRemedy}
+	} else if survey.Rejected {
 		return Status{Value: "suspended", Message: survey.Trouble}
 	}
 	return Status{Message: cmp.Or(survey.Trouble, m.Firewall().Trouble)}

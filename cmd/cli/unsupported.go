@@ -14,7 +14,7 @@ import (
 // missingCommands are Juju's commands that Reeve lacks.
 const missingCommands = `
 	add-k8s add-secret-backend add-space attach-storage bind consume
-	controller-config create-backup create-storage-pool dashboard debug-code debug-hook debug-hooks detach-storage
+	controller-config create-storage-pool dashboard debug-code debug-hook debug-hooks detach-storage
 	documentation download-backup
 	find find-offers firewall-rules
 	help-tool import-filesystem import-ssh-key migrate model-default model-defaults model-secret-backend

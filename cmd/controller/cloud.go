@@ -50,7 +50,10 @@ func (d *daemon) apiRules(modelUUID string) []network.Rule {
 }
 
 func (d *daemon) agentSeed(modelUUID, machine, nonce string) daemonconf.Agent {
-	return daemonconf.Agent{Addresses: d.view.Now().Roster.HostPorts(d.conf.APIPort), CACert: d.conf.CA.Cert, ModelUUID: modelUUID, Machine: machine, Nonce: nonce}
+	return daemonconf.Agent{
+		Addresses: d.view.Now().Roster.HostPorts(d.conf.APIPort), Incarnation: d.conf.Incarnation, CACert: d.conf.CA.Cert,
+		ModelUUID: modelUUID, Machine: machine, Nonce: nonce,
+	}
 }
 
 func (d *daemon) agent(modelUUID, machine, nonce string) (userdata.Agent, error) {

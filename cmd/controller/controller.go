@@ -84,6 +84,9 @@ func Run(ctx context.Context, dir string, stderr io.Writer, wrap Wrap) error {
 // openState loads the controller's scope, which it seeds only once. The proof of
 // that is kept outside the database, so that it outlasts the database's loss.
 func (d *daemon) openState(ctx context.Context, lease *state.Lease) (worker.Worker, *state.ControllerScope, error) {
+	if err := d.loadBackup(ctx, lease); err != nil {
+		return nil, nil, err
+	}
 	marker, seed := filepath.Join(d.dir, "seeded"), d.seed()
 	_, err := os.Stat(marker)
 	seed.Spent = d.conf.Machine != daemonconf.Founder || !errors.Is(err, os.ErrNotExist)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/mongod"
 	"github.com/reeve-project/reeve/internal/pki"
 	"github.com/reeve-project/reeve/state"
@@ -45,7 +44,7 @@ func (d *daemon) databaseConfig() (state.DBConfig, error) {
 	tlsConfig, err := d.conf.CA.PeerTLS()
 	return state.DBConfig{
 		Name: "reeve", URI: m.URI, HostPort: d.conf.Member().HostPort(m.Port), Others: d.otherMongods(),
-		Joined: d.conf.Machine != daemonconf.Founder, TLS: tlsConfig, Key: m.Key, Password: m.Password,
+		Joined: !d.conf.Founds(), TLS: tlsConfig, Key: m.Key, Password: m.Password,
 	}, err
 }
 

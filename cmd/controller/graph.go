@@ -104,8 +104,9 @@ func (d *daemon) startController() (worker.Worker, error) {
 			return d.sources.Cloud.Publish(d.conf.UUID, cloud, w), cloud, nil
 		}),
 		dependency.Leaf(e, sweeperKey, needs{controllerKey, cloudKey}, func(_ context.Context, in inputs) (worker.Worker, error) {
-			config := provisioner.Config{Cloud: dependency.Need(in, cloudKey), Logger: d.log.Logger("reeve.sweeper")}
-			return provisioner.StartSweeper(config, dependency.Need(in, controllerKey)), nil
+			config := provisioner.Config{Cloud: dependency.Need(in, cloudKey), Logger: d.log.Logger("reeve.sweeper"), Successor: d.successor}
+			controller := dependency.Need(in, controllerKey)
+			return unlessHeld(controller, func() (worker.Worker, error) { return provisioner.StartSweeper(config, controller), nil })
 		}),
 		// It needs nothing, so that it can say what is wrong when all else is down.
 		dependency.Leaf(e, apiServerKey, nil, func(context.Context, inputs) (worker.Worker, error) {
@@ -155,9 +156,16 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 			return start(ctx, dependency.Need(in, stateKey))
 		})
 	}
+	// A restore holds these back, and those on the cloud.
+	acting := func(key dependency.Key[none], start func(context.Context, *state.ModelScope) (worker.Worker, error)) error {
+		return onState(key, func(ctx context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return unlessHeld(model, func() (worker.Worker, error) { return start(ctx, model) })
+		})
+	}
 	onCloud := func(key dependency.Key[none], start func(*state.ModelScope, provider.Provider) worker.Worker) error {
 		return dependency.Leaf(e, key, needs{stateKey, cloudKey}, func(_ context.Context, in inputs) (worker.Worker, error) {
-			return start(dependency.Need(in, stateKey), dependency.Need(in, cloudKey)), nil
+			model := dependency.Need(in, stateKey)
+			return unlessHeld(model, func() (worker.Worker, error) { return start(model, dependency.Need(in, cloudKey)), nil })
 		})
 	}
 	var hostOnly, ownOnly error
@@ -192,7 +200,7 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 			}
 			return d.sources.Logs.Publish(entry.UUID, log, modellog.Start(model, log, queue)), nil
 		}),
-		onState(leaseManagerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+		acting(leaseManagerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			w, manager := leadership.Start(leadership.Config{
 				Model: model, Agents: agents, Logger: logger(leaseManagerKey),
 				PromiseLength: leadership.PromiseLength, Tick: time.Second,
@@ -203,7 +211,7 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 			return relationstatus.Start(model), nil
 		}),
 		onCloud(provisionerKey, func(model *state.ModelScope, cloud provider.Provider) worker.Worker {
-			return provisioner.Start(provisioner.Config{Cloud: cloud, Logger: logger(provisionerKey)},
+			return provisioner.Start(provisioner.Config{Cloud: cloud, Logger: logger(provisionerKey), Successor: d.successor},
 				provisioner.Model{ModelScope: model, Agents: agents, Equip: d.equip})
 		}),
 		onCloud(deployWaiterKey, func(model *state.ModelScope, cloud provider.Provider) worker.Worker {
@@ -215,10 +223,10 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 		onState(taskKeeperKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			return taskkeeper.Start(taskkeeper.Config{Model: model, Archive: archive, Grace: time.Minute}), nil
 		}),
-		onState(secretTimerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+		acting(secretTimerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			return secrettimer.Start(model), nil
 		}),
-		onState(rollerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+		acting(rollerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			return worker.Go(func(ctx context.Context, _ *worker.Group) error {
 				return roller.Run(ctx, model, agents, logger(rollerKey))
 			}), nil
@@ -231,7 +239,7 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 				Model: model, Archive: archive, Agents: agents, Logger: logger(historyKey), Interval: statushistory.Interval,
 			}), nil
 		}),
-		onState(undertakerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+		acting(undertakerKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			return undertaker.Start(controller, model), nil
 		}),
 	)

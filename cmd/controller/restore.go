@@ -36,7 +36,7 @@ func (d *daemon) loadBackup(ctx context.Context, lease *state.Lease) error {
 
 // unlessHeld starts a worker that acts on the world, or else one that stands in for it
 // until the restore is confirmed.
-func unlessHeld(scope state.Books, start func() worker.Worker) worker.Worker {
+func unlessHeld(scope state.Books, start func() (worker.Worker, error)) (worker.Worker, error) {
 	if !scope.Ledger().Restoration().Held {
 		return start()
 	}
@@ -51,7 +51,7 @@ func unlessHeld(scope state.Books, start func() worker.Worker) worker.Worker {
 		return dependency.ErrBounce
 	}), func(context.Context) worker.Report {
 		return worker.Report{Details: map[string]string{"held": "until `reeve restore --confirm`"}}
-	})
+	}), nil
 }
 
 // successor looks in a listing for a controller that was restored from this one's backup.

@@ -43,6 +43,8 @@ type Info struct {
 	// Learn, if it is set, is told after each login which address answered, and all
 	// that the controllers have.
 	Learn func(answered string, all []string)
+	// Accept, if it is set, may refuse the controller that has answered, by its incarnation.
+	Accept func(answered string, incarnation int64) error
 }
 
 // path returns the route with the given last element, in the right scope.
@@ -87,6 +89,8 @@ func Dial(ctx context.Context, info Info, handle rpc.Handler) (*Conn, error) {
 	})
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		err = fmt.Errorf("%w at %s: no answer to the login in %v", ErrUnreachable, address, loginTimeout)
+	} else if err == nil && info.Accept != nil {
+		err = info.Accept(address, result.Incarnation)
 	}
 	if err != nil {
 		c.Close()

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/backup"
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/clientstore"
 	"github.com/reeve-project/reeve/internal/cloud"
@@ -54,6 +55,8 @@ type Request struct {
 	// MongoURI leads to a replica set that takes the place of the controller's own.
 	MongoURI   string
 	KeepBroken bool
+	// Backup, if there is one, is what the controller is restored from.
+	Backup *backup.File
 }
 
 // Run creates a controller, records it in the client's files, and returns once
@@ -61,6 +64,9 @@ type Request struct {
 // is set.
 func Run(ctx context.Context, store *clientstore.Store, progress Progress, req Request) (clientstore.Controller, error) {
 	j, err := newJob(store, progress, req)
+	if err == nil && req.Backup != nil {
+		err = j.inherit(ctx)
+	}
 	if err != nil {
 		return clientstore.Controller{}, err
 	}
@@ -88,6 +94,8 @@ type job struct {
 	record clientstore.Controller
 	daemon daemonconf.Controller
 	made   footprint
+	// former is the record that a restore replaces, if any.
+	former clientstore.Controller
 }
 
 // newJob makes a new controller's identity and secrets, and shares them out
@@ -96,7 +104,7 @@ func newJob(store *clientstore.Store, progress Progress, req Request) (j *job, e
 	if err := req.check(); err != nil {
 		return nil, err
 	}
-	if err := store.CheckUnused(req.Name); err != nil {
+	if err := store.CheckUnused(req.Name); err != nil && req.Backup == nil {
 		return nil, err
 	}
 	j = &job{Request: req, store: store, progress: progress}
@@ -169,6 +177,9 @@ func invalid(format string, args ...any) error { return fault.New(errors.NotVali
 // record comes first, so that there is never an instance that kill-controller
 // cannot find.
 func (j *job) attempt(ctx context.Context, launch func(context.Context) error) error {
+	if j.Backup != nil {
+		return j.attemptRestore(ctx, launch)
+	}
 	if err := j.store.Add(j.record); err != nil {
 		return err
 	}
@@ -189,7 +200,7 @@ func inService(c *clientstore.Controller) {
 // newTags returns those for one try at starting the controller's instance.
 func (j *job) newTags() provider.Tags {
 	return provider.Tags{
-		Controller: j.record.UUID, Model: j.daemon.Seed.ModelUUID, ModelName: controllerModel, Machine: daemonconf.Founder,
+		Controller: j.record.UUID, Model: j.daemon.Seed.ModelUUID, ModelName: controllerModel, Machine: j.daemon.Machine,
 		Token: secret.New(), IsController: true, Marks: harvest.Marks{Mode: j.Config.settings().HarvestMode()},
 	}
 }

@@ -134,6 +134,9 @@ func (j *job) startDaemon(ctx context.Context, h host) error {
 	if err != nil {
 		return err
 	}
+	if err := j.sendBackup(ctx, h.Conn); err != nil {
+		return err
+	}
 	if err := sendSecrets(ctx, h.Conn, files); err != nil {
 		return errors.Annotate(err, "cannot write the controller's configuration")
 	}

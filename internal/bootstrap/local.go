@@ -51,8 +51,12 @@ func (j *job) onLocal(ctx context.Context) error {
 		if err := j.settleOn(instance, base, instance.Address); err != nil {
 			return err
 		}
-		if err := j.daemon.Write(filepath.Join(cloud.Dir(instance.ID), "controller")); err != nil {
+		dir := filepath.Join(cloud.Dir(instance.ID), "controller")
+		if err := j.daemon.Write(dir); err != nil {
 			return errors.Annotate(err, "cannot write the controller's configuration")
+		}
+		if err := j.placeBackup(dir); err != nil {
+			return err
 		}
 		j.progress.Step("Starting the controller and its database")
 		if _, err := cloud.Boot(ctx, instance.ID); err != nil {

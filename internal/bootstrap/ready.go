@@ -104,7 +104,7 @@ type startup struct {
 }
 
 func (s *startup) observe(report worker.Report, now time.Time) {
-	names := []string{"mongod"}
+	names := []string{"mongod", "controller-state"} // The second loads any backup.
 	if _, own := report.Workers["mongod"]; !own {
 		// Another's database may be out of reach, or in use by another controller.
 		names = []string{"database", "controller-state"}

@@ -63,7 +63,6 @@ func (j *job) inherit(ctx context.Context) (err error) {
 // attemptRestore is attempt for a controller whose other instances are in use, so that
 // a failure may remove only what this job has made.
 func (j *job) attemptRestore(ctx context.Context, launch func(context.Context) error) error {
-	j.progress.Step("Listing the controller's instances")
 	listing, err := provider.List(ctx, j.cloud, j.record.UUID)
 	if err != nil {
 		return errors.Annotate(err, "cannot list the controller's instances")

@@ -37,6 +37,8 @@ const Founder = "0"
 // later one is given its own as it joins.
 type Controller struct {
 	UUID string `json:"uuid"`
+	// Incarnation is 0 until a restore, and higher after each.
+	Incarnation int64 `json:"incarnation,omitempty"`
 	// Machine is its number in its own model.
 	Machine string `json:"machine"`
 	// Address is the one for agents, and the only one on which mongod listens. So
@@ -89,6 +91,10 @@ type Seed struct {
 	// with which every model begins.
 	Constraints      constraints.Value `json:"constraints,omitempty"`
 	ModelConstraints constraints.Value `json:"model-constraints,omitempty"`
+	// Restores means that the database is filled from BackupFile. Its models then also
+	// admit ClientKey, a public SSH key.
+	Restores  bool   `json:"restores,omitempty"`
+	ClientKey string `json:"client-key,omitempty"`
 	// Credential has a file of its own, which goes once the database has it.
 	Credential cloud.Credential `json:"-"`
 }
@@ -101,6 +107,8 @@ type Agent struct {
 	Machine   string   `json:"machine"`
 	// Nonce lets the agent enrol a key of its own, once.
 	Nonce string `json:"nonce"`
+	// Incarnation is that of the controller which started it.
+	Incarnation int64 `json:"incarnation,omitempty"`
 }
 
 // file is what each has on disk.

@@ -49,6 +49,8 @@ func WriteRoster(dir string, roster cluster.Roster) error { return write(dir, ro
 // Controllers is what an agent has learnt of them since it was installed.
 type Controllers struct {
 	Addresses []string `json:"addresses"`
+	// Incarnation is the highest that it has heard of.
+	Incarnation int64 `json:"incarnation,omitempty"`
 }
 
 // ReadControllers returns a zero value if the agent in dir has learnt nothing.

@@ -23,6 +23,8 @@ type LoginResult struct {
 	Servers       [][]HostPort     `json:"servers"`
 	UserInfo      *UserInfo        `json:"user-info,omitempty"`
 	Facades       []FacadeVersions `json:"facades"`
+	// Incarnation is raised by each restore.
+	Incarnation int64 `json:"incarnation,omitempty"`
 }
 
 // HostPort is one address of a controller.

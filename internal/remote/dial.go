@@ -33,6 +33,8 @@ type Dialer struct {
 	KeyFile string
 	// HostKeys are those that the host may have. With none, known_hosts decides.
 	HostKeys []ssh.PublicKey
+	// Via, if it is set, is the login through which the host is reached.
+	Via *Conn
 }
 
 // Dial logs in, with one try.
@@ -46,7 +48,11 @@ func (d Dialer) Dial(ctx context.Context, t Target) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	tcp, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", t.address())
+	dial := (&net.Dialer{Timeout: connectTimeout}).DialContext
+	if d.Via != nil {
+		dial = d.Via.client.DialContext
+	}
+	tcp, err := dial(ctx, "tcp", t.address())
 	if ctx.Err() != nil && err != nil {
 		return nil, ctx.Err()
 	} else if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/juju/errors"
 	"github.com/juju/loggo"
 
+	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/presence"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/state"
@@ -27,6 +28,9 @@ type Config struct {
 	Cloud  provider.Provider
 	Logger loggo.Logger
 	Pace   Pace
+	// Successor, if it is set, names the instance in a listing whose controller was
+	// restored from this one's backup, if there is one.
+	Successor func(context.Context, harvest.Listing) (string, error)
 }
 
 // Pace is a provisioner's timing. The zero value is that of production.

@@ -85,6 +85,15 @@ func (p *provisioner) survey(ctx context.Context) report {
 	asked := p.books.Ledger()
 	listing, err := provider.List(ctx, p.Cloud, asked.Controller())
 	doing := "cannot list instances"
+	if p.Successor != nil && listing != nil {
+		// Its machines are in no record here, and must not be taken for strays.
+		var id string
+		if id, err = p.Successor(ctx, listing); id != "" {
+			return report{func(tx state.LedgerTx) { tx.Superseded(id) }, errors.Errorf("instance %s runs this controller's successor", id)}
+		} else if err != nil {
+			listing = nil
+		}
+	}
 	if err == nil {
 		err = p.addUnlisted(ctx, asked, listing)
 	}

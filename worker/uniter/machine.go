@@ -150,6 +150,10 @@ func (m *machine) remove(ctx context.Context, unit string) error {
 	if err := m.runner.Stop(ctx, unit); err != nil {
 		return err
 	}
+	if isSetAside(m.unitDir(unit)) {
+		m.Log.Logger("reeve.uniter").Warningf("unit %s is newer than the backup that the controller was restored from, and is left as it is", unit)
+		return nil
+	}
 	err := m.removeStorage(ctx, unit)
 	if err == nil {
 		err = os.RemoveAll(m.unitDir(unit))

@@ -86,7 +86,7 @@ func (u *uniter) releaseStorage(ctx context.Context) {
 	ids, err := set.List()
 	for _, id := range ids {
 		r, _ := u.Link.Replica()
-		if _, wanted := storeIn(r.Units[u.unit], id); !wanted && id != u.progress.Failed.Storage && !slices.Contains(u.progress.Storage, id) {
+		if _, wanted := storeIn(r.Units[u.unit], id); !wanted && id != u.progress.Failed.Storage && !slices.Contains(u.progress.Storage, id) && !storageIsSetAside(u.dir, id) {
 			err = cmp.Or(err, set.Free(ctx, id, false))
 		}
 	}

@@ -263,6 +263,7 @@ func (u *uniter) commit(ctx context.Context, result hook.Result) error {
 		return u.commit(ctx, hook.Result{Run: result.Run, Outcome: hook.Failed})
 	}
 	u.progress = u.progress.After(result)
+	u.noteProgress()
 	u.releaseStorage(ctx)
 	return worker.Sleep(ctx, u.timers.ran(result, time.Now(), mathrand.Float64()))
 }
