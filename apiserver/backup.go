@@ -170,7 +170,7 @@ func (c *call) confirmRestore(params.None) (none params.None, _ error) {
 		return none, err
 	}
 	release := func(tx state.LedgerTx) error {
-		tx.Release(r.listing)
+		tx.EndHold(r.listing)
 		return nil
 	}
 	for _, model := range r.models {

@@ -15,8 +15,6 @@ import (
 	"github.com/reeve-project/reeve/internal/fault"
 )
 
-const controllerScope = "controller"
-
 // Capture is every scope at one moment. Snapshots are immutable, so it holds up no
 // writer and needs nothing of MongoDB, however slowly it is read.
 type Capture struct {

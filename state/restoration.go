@@ -57,7 +57,7 @@ func (m Model) restoreBusy(machine Machine, agents Agents) (Busy, bool) {
 	case machine.IsController:
 	case m.Ledger().Restoration().Held:
 		b.Reason, b.Remedy, b.Failed = heldReason, heldRemedy, true
-	case !m.Absent(machine.ID) || machine.Life == Dead || r.Missing:
+	case !m.Absent(machine.ID) || machine.Life == Dead || machine.GaveUp || r.Missing:
 	case agents.Connected(machine.ID):
 		b.Reason = "its agent is rejoining after the restore"
 	default:
@@ -122,9 +122,9 @@ func (l Ledger) predatesRestore(tags harvest.Tags) bool {
 
 const newerThanBackup = "it is newer than the backup that the controller was restored from"
 
-// Release ends a scope's hold. listing is the cloud's, in which all that is newer than
+// EndHold ends a scope's hold. listing is the cloud's, in which all that is newer than
 // the backup is kept.
-func (tx LedgerTx) Release(listing harvest.Listing) {
+func (tx LedgerTx) EndHold(listing harvest.Listing) {
 	r := tx.Restoration()
 	if !r.Held {
 		return
