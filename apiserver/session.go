@@ -90,7 +90,6 @@ func (c *call) login(req params.LoginRequest) (result params.LoginResult, err er
 	result = params.LoginResult{
 		ServerVersion: version.Juju,
 		ControllerTag: names.Controller.Tag(controller.UUID),
-		Incarnation:   controller.Incarnation,
 		Servers:       c.servers(),
 		Facades:       c.facades(id),
 	}
@@ -101,6 +100,9 @@ func (c *call) login(req params.LoginRequest) (result params.LoginResult, err er
 		if id.model != "" {
 			result.UserInfo.ModelAccess = string(id.view.ModelAccess(id.user, id.model))
 		}
+	}
+	if id.machine != "" {
+		result.Incarnation = controller.Incarnation
 	}
 	if id.model != "" {
 		result.ModelTag = names.Model.Tag(id.model)

@@ -23,7 +23,7 @@ type LoginResult struct {
 	Servers       [][]HostPort     `json:"servers"`
 	UserInfo      *UserInfo        `json:"user-info,omitempty"`
 	Facades       []FacadeVersions `json:"facades"`
-	// Incarnation is raised by each restore.
+	// Incarnation is raised by each restore. Only agents are told.
 	Incarnation int64 `json:"incarnation,omitempty"`
 }
 

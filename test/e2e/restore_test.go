@@ -54,7 +54,6 @@ func TestEveryControllerIsLostAndABackupRestored(t *testing.T) {
 
 	trace, tags := s.Read(s.Path("trace")), s.Read(filepath.Join(newer, "instance.json"))
 	report := s.Run("restore", file, "local", "c")
-	t.Log(report)
 	harness.Contains(t, report, filepath.Base(newer)+" is newer than the backup", "unit late/0", "has other settings", "gone from machine 0")
 	s.Run("switch", "m")
 	s.Refused("restore --confirm", "add-unit", "base")
@@ -83,7 +82,7 @@ func TestEveryControllerIsLostAndABackupRestored(t *testing.T) {
 }
 
 func TestAControllerThatSurvivesItsRestoreLosesItsAgents(t *testing.T) {
-	s := newSite(t, instrumented)
+	s := newSite(t, shipped)
 	s.Run("model-config", "provisioner-harvest-mode=all")
 	s.deploy("base")
 	s.Run("wait")
