@@ -80,7 +80,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 	}
 	tag := names.Machine.Tag(conf.Machine)
 	link, log := uplink.New(), logqueue.New(tag, stderr)
-	book := addressBook{dir, link, conf.Addresses}
+	book := openAddressBook(dir, link, conf)
 	containers := containersOf(dir, isService, book.addresses, log.Logger("reeve.containers"))
 	upgrader := newUpgrader(installed, link, log, isService, dismiss)
 	// A leader must be back well within leadership-grace of its controller's return.
@@ -89,7 +89,8 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 		dependency.Leaf(e, connectionKey, nil, func(ctx context.Context, _ dependency.Inputs) (worker.Worker, error) {
 			w, err := link.Connect(ctx, uplink.Config{Hostname: hostname, Boot: boot, HostKeys: hostKeys, Report: e.Report, API: api.Info{
 				Addresses: book.addresses(), Direct: true, CACert: conf.CACert, ModelUUID: conf.ModelUUID, Tag: tag, Password: key, Nonce: conf.Nonce,
-			}, Containers: hostlink.Serve(containers)})
+				Accept: book.accept,
+			}, Containers: uniter.ServeInventory(dir, hostlink.Serve(containers))})
 			if err != nil {
 				return nil, heed(err)
 			}
@@ -108,7 +109,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 		dependency.Leaf(e, logSenderKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
 			return link.SendLog(log), nil
 		}),
-		dependency.Leaf(e, addressesKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) { return book.keep(), nil }),
+		dependency.Leaf(e, addressesKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) { return book.keep(dismiss), nil }),
 		dependency.Leaf(e, upgraderKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) { return worker.Go(upgrader.run), nil }),
 		addSSHKeys(e, link, isService),
 		addContainerBoot(e, containers),

@@ -86,6 +86,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	group("Controllers",
 		a.bootstrapCommand(), a.controllersCommand(), a.showControllerCommand(), a.enableHACommand(), a.doctorCommand(), a.upgradeControllerCommand(), a.startControllerCommand(),
+		a.createBackupCommand(), a.restoreCommand(),
 		a.destroyControllerCommand(), a.killControllerCommand(), a.unregisterCommand())
 	group("Models", a.addModelCommand(), a.modelsCommand(), a.switchCommand(), a.modelConfigCommand(), a.upgradeModelCommand(), a.destroyModelCommand())
 	group("Applications and machines",
