@@ -50,7 +50,7 @@ func (c Capture) Describe(m backup.Manifest) backup.Manifest {
 	own := c.models[m.ModelUUID]
 	m.DataFormat, m.ModelConfig, m.NextMachine = format, own.Info().Config, own.NextMachine()
 	if controllers := own.Controllers(); len(controllers) > 0 {
-		m.Constraints = controllers[0].Constraints
+		m.Base, m.Constraints = controllers[0].Base, controllers[0].Constraints
 	}
 	return m
 }

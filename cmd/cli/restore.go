@@ -51,7 +51,7 @@ has one, and otherwise with a new one.`,
 	flags.StringVar(&f.passphraseFile, "passphrase-file", "", "the `file` whose first line is the backup's passphrase")
 	flags.StringVar(&f.credential, "credential", "", "the `name` of the cloud's credential to use")
 	flags.StringVar(&f.Placement, "to", "", "the `place` for the controller, as in bootstrap")
-	flags.StringVar(&f.base, "bootstrap-base", "", "the `base` of the controller's machine")
+	flags.StringVar(&f.base, "bootstrap-base", "", "the `base` of the controller's machine (default that in the backup)")
 	flags.StringArrayVar(&f.constraints, "bootstrap-constraints", nil, "`constraints` for the controller's machine, over those in the backup; may repeat")
 	flags.StringVar(&f.AgentBinary, "agent-binary", "", "upload this `file` in place of the running Reeve")
 	flags.StringVar(&f.MongodArchive, "mongod-archive", "", "upload the mongod in this tar `file` in place of this host's")

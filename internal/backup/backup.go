@@ -18,6 +18,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/constraints"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/pki"
@@ -69,6 +70,7 @@ type Manifest struct {
 	ModelUUID   string            `json:"model-uuid"`
 	ModelConfig map[string]string `json:"model-config,omitempty"`
 	NextMachine int               `json:"next-machine"`
+	Base        charm.Base        `json:"base,omitzero"`
 	Constraints constraints.Value `json:"constraints,omitempty"`
 }
 

@@ -53,6 +53,9 @@ func (j *job) inherit(ctx context.Context) (err error) {
 	if j.Site.Type != cloud.Local {
 		seed.ClientKey = j.key.Public
 	}
+	if j.Site.Type != cloud.Local && j.Site.Type != cloud.Manual {
+		j.Base = cmp.Or(j.Base, m.Base)
+	}
 	if j.former.User == adminUser && j.former.Password != "" {
 		j.record.Password, j.record.CurrentModel = j.former.Password, j.former.CurrentModel
 		seed.AdminPasswordHash, err = password.NewKeeper().Hash(ctx, j.former.Password)
