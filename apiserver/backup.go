@@ -31,7 +31,7 @@ func (s *server) serveBackup(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return state.Capture{}, err
 		}
-		return state.NewCapture(controller, func(uuid string) (*state.ModelScope, error) {
+		return state.NewCapture(ctx, controller, func(uuid string) (*state.ModelScope, error) {
 			model, err := s.model(ctx, uuid)
 			return model.ModelScope, err
 		})

@@ -19,14 +19,20 @@ import (
 // writer and needs nothing of MongoDB, however slowly it is read.
 type Capture struct {
 	db         *DB
+	format     int
 	controller Controller
 	models     map[string]Model
 }
 
 // NewCapture takes one. Models share nothing, so it is enough that the controller's
 // scope stood still while theirs were taken.
-func NewCapture(controller *ControllerScope, open func(uuid string) (*ModelScope, error)) (Capture, error) {
-	c := Capture{controller.store.lease.db, controller.Snapshot(), map[string]Model{}}
+func NewCapture(ctx context.Context, controller *ControllerScope, open func(uuid string) (*ModelScope, error)) (Capture, error) {
+	// A migration needs a new lease, so it stands for as long as these scopes do.
+	stored, err := controller.Lease().Format(ctx)
+	if err != nil {
+		return Capture{}, err
+	}
+	c := Capture{controller.Lease().db, stored, controller.Snapshot(), map[string]Model{}}
 	for _, entry := range c.controller.Models() {
 		if entry.Gone() {
 			continue
@@ -48,7 +54,7 @@ func NewCapture(controller *ControllerScope, open func(uuid string) (*ModelScope
 // Describe adds to a manifest what the records say.
 func (c Capture) Describe(m backup.Manifest) backup.Manifest {
 	own := c.models[m.ModelUUID]
-	m.DataFormat, m.ModelConfig, m.NextMachine = format, own.Info().Config, own.NextMachine()
+	m.DataFormat, m.ModelConfig, m.NextMachine = c.format, own.Info().Config, own.NextMachine()
 	if controllers := own.Controllers(); len(controllers) > 0 {
 		m.Base, m.Constraints = controllers[0].Base, controllers[0].Constraints
 	}
@@ -61,12 +67,18 @@ func (c Capture) Write(ctx context.Context, w *backup.Writer) error {
 	if err := writeScope(w, controllerScope, c.controller.s); err != nil {
 		return err
 	}
-	uuids := slices.Sorted(maps.Keys(c.models))
-	for _, uuid := range uuids {
+	binaries := map[string]int64{}
+	for stored := range scan[storedBuild](c.controller.s, string(StoredBuilds), "") {
+		binaries[stored.Build.SHA256] = stored.Build.Size
+	}
+	if err := writeBlobs(ctx, w, c.db.Blobs(libraryName), binaries); err != nil {
+		return err
+	}
+	for _, uuid := range slices.Sorted(maps.Keys(c.models)) {
 		if err := writeScope(w, uuid, c.models[uuid].s); err != nil {
 			return err
 		}
-		if err := c.writeBlobs(ctx, w, uuid); err != nil {
+		if err := writeBlobs(ctx, w, c.db.Blobs(uuid), c.models[uuid].blobSizes()); err != nil {
 			return err
 		}
 		if err := writeAll(ctx, w, backup.Archive, c.db.archive.Collection, uuid); err != nil {
@@ -99,20 +111,24 @@ func writeScope(w *backup.Writer, name string, s *snapshot) error {
 	return err
 }
 
-// writeBlobs needs no snapshot: a blob never changes, and one that goes is missed.
-func (c Capture) writeBlobs(ctx context.Context, w *backup.Writer, uuid string) error {
-	model, blobs, sizes := c.models[uuid], c.db.Blobs(uuid), map[string]int64{}
-	for _, charm := range model.Charms() {
+func (m Model) blobSizes() map[string]int64 {
+	sizes := map[string]int64{}
+	for _, charm := range m.Charms() {
 		sizes[charm.Blob] = charm.Size
 	}
-	for file := range scan[File](model.s, "file/", "") {
+	for file := range scan[File](m.s, "file/", "") {
 		sizes[file.Blob] = file.Size
 	}
+	return sizes
+}
+
+// writeBlobs needs no snapshot: a blob never changes, and one that goes is missed.
+func writeBlobs(ctx context.Context, w *backup.Writer, blobs Blobs, sizes map[string]int64) error {
 	for id, size := range sizes {
 		for n := 0; int64(n)*chunkSize < size; n++ {
 			data, err := blobs.Chunk(ctx, id, n)
 			if errors.Is(err, errors.NotFound) {
-				return errors.Errorf("a charm or resource of model %s was removed meanwhile; run the command again", model.Info().Label())
+				return errors.New("a charm, resource or binary was removed meanwhile; run the command again")
 			} else if err != nil {
 				return err
 			}

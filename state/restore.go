@@ -51,6 +51,10 @@ func Restore(ctx context.Context, lease *Lease, r Rebirth, in io.Reader) error {
 	if err := cmp.Or(err, manifest.Check()); err != nil {
 		return err
 	}
+	// An older format is migrated later, as after an upgrade.
+	if _, err := db.meta.UpdateByID(ctx, "format", bson.M{"$set": bson.M{"version": manifest.DataFormat}}); err != nil {
+		return err
+	}
 	_, err = db.records.UpdateMany(ctx, bson.M{"epoch": bson.M{"$exists": true}}, bson.M{"$max": bson.M{"rev": r.Incarnation * revisionsPerIncarnation}})
 	if err != nil {
 		return err
@@ -144,6 +148,10 @@ func (tx ControllerTx) reborn(r Rebirth) (err error) {
 	admin.Key, admin.Superuser, admin.Disabled, admin.NoLogin = Key{PasswordHash: r.AdminPasswordHash}, true, false, false
 	tx.t.put(admin)
 
+	if u := tx.Upgrade(); u.UnderWay() {
+		tx.t.put(Upgrade{Current: u.Current}) // It was for controllers that have gone.
+	}
+
 	info := tx.Info()
 	if info.Cloud = r.Cloud; r.Credential.AuthType != "" {
 		info.Credential = CredentialID{AdminUser, r.Credential.Name}
@@ -207,4 +215,3 @@ func (tx ModelTx) reborn(r Rebirth, own bool) (err error) {
 	}
 	return nil
 }
-

@@ -19,7 +19,7 @@ import (
 
 // capture takes one of a model's controller, and returns the function that writes it out.
 func capture(t *testing.T, m *statetest.Model) func() ([]byte, error) {
-	c, err := state.NewCapture(m.Controller.Scope, func(uuid string) (*state.ModelScope, error) {
+	c, err := state.NewCapture(t.Context(), m.Controller.Scope, func(uuid string) (*state.ModelScope, error) {
 		if uuid == m.Entry.UUID {
 			return m.Scope, nil
 		}
@@ -66,7 +66,9 @@ func restore(t *testing.T, m *statetest.Model, file []byte) {
 func TestARestoreRepeatsNoHookOrNumberAndDoomsNothing(t *testing.T) {
 	t.Parallel()
 	m := statetest.New(t)
-	m.Change(func(tx state.ModelTx) error { return tx.Configure(map[string]string{"provisioner-harvest-mode": "all"}) })
+	m.Change(func(tx state.ModelTx) error {
+		return tx.Configure(map[string]string{"provisioner-harvest-mode": "all"})
+	})
 	m.Deploy("db", 1, "provider db sql")
 	m.Deploy("web", 1, "requirer db sql")
 	m.Provision()

@@ -22,14 +22,13 @@ import (
 	"github.com/reeve-project/reeve/internal/constraints"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/pki"
+	"github.com/reeve-project/reeve/internal/version"
 )
 
 const (
 	magic = "reeve backup "
 	// format is the version of the file's layout and its manifest.
 	format = 1
-	// DataFormat is the version of the database whose documents this release restores.
-	DataFormat = 1
 	// maxEntry is MongoDB's limit on a document.
 	maxEntry = 16 << 20
 )
@@ -128,14 +127,14 @@ func Verify(in io.Reader) (Manifest, error) {
 func Read(in io.Reader, use func(Kind, []byte) error) (m Manifest, _ error) {
 	buffered, sum := bufio.NewReaderSize(in, 64<<10), sha256.New()
 	line, err := buffered.ReadSlice('\n')
-	var version int
-	if _, errScan := fmt.Sscanf(string(line), magic+"%d\n", &version); errScan != nil || version < 1 {
+	var layout int
+	if _, errScan := fmt.Sscanf(string(line), magic+"%d\n", &layout); errScan != nil || layout < 1 {
 		if err != nil && err != io.EOF && !errors.Is(err, bufio.ErrBufferFull) {
 			return m, err
 		}
 		return m, fault.New(errors.NotValid, "it is not a backup that `reeve create-backup` made")
-	} else if version > format {
-		return m, fault.New(errors.NotSupported, "it has format %d, and this Reeve reads format %d; use the release that made it", version, format)
+	} else if layout > format {
+		return m, fault.New(errors.NotSupported, "it has format %d, and this Reeve reads format %d; use the release that made it", layout, format)
 	}
 	sum.Write(line)
 	for first := true; ; first = false {
@@ -173,8 +172,8 @@ func (m Manifest) checkEnd(rest *bufio.Reader) error {
 
 // Check refuses a backup that this release cannot restore.
 func (m Manifest) Check() error {
-	if m.DataFormat != DataFormat {
-		return fault.New(errors.NotSupported, "its data has format %d, and this Reeve restores format %d; use Reeve %.40s, which made it", m.DataFormat, DataFormat, m.Release)
+	if m.DataFormat < version.OldestFormat || m.DataFormat > version.Format {
+		return fault.New(errors.NotSupported, "its data has format %d, which this Reeve does not read; use Reeve %.40s, which made it", m.DataFormat, m.Release)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package backup
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -9,7 +10,10 @@ import (
 	"strings"
 	"testing"
 
+	"filippo.io/age"
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/version"
 )
 
 func sample(t *testing.T, m Manifest, failure error) []byte {
@@ -39,13 +43,13 @@ func TestEveryCutAndAlterationIsRefused(t *testing.T) {
 }
 
 func TestOpenSaysWhatIsWrong(t *testing.T) {
-	sound := sample(t, Manifest{DataFormat: DataFormat}, nil)
+	sound := sample(t, Manifest{DataFormat: version.Format}, nil)
 	for want, data := range map[string][]byte{
 		"not a backup":        nil,
 		"it is cut short":     sound[:len(sound)-1],
 		"checksum":            bytes.Replace(sound, []byte("a record"), []byte("a rec0rd"), 1),
 		"it has format 2":     bytes.Replace(sound, []byte("backup 1"), []byte("backup 2"), 1),
-		"use Reeve 9.0":       sample(t, Manifest{DataFormat: DataFormat + 1, Release: "9.0"}, nil),
+		"use Reeve 9.0":       sample(t, Manifest{DataFormat: version.Format + 1, Release: "9.0"}, nil),
 		`finish it: "a cause`: sample(t, Manifest{}, errors.New("a cause")),
 	} {
 		path := filepath.Join(t.TempDir(), "f")
@@ -77,7 +81,7 @@ func TestSaveLeavesAWholeFileOrNothing(t *testing.T) {
 }
 
 func TestAnEncryptedBackupNeedsItsPassphraseAndAllItsBytes(t *testing.T) {
-	path, sound := filepath.Join(t.TempDir(), "f"), sample(t, Manifest{DataFormat: DataFormat, SealKey: "the seal key"}, nil)
+	path, sound := filepath.Join(t.TempDir(), "f"), sample(t, Manifest{DataFormat: version.Format, SealKey: "the seal key"}, nil)
 	if _, err := Save(path, "right", bytes.NewReader(sound)); err != nil {
 		t.Fatal(err)
 	}
@@ -96,11 +100,18 @@ func TestAnEncryptedBackupNeedsItsPassphraseAndAllItsBytes(t *testing.T) {
 	if plain, _ := io.ReadAll(f.Content()); !bytes.Equal(plain, sound) {
 		t.Errorf("got %q", plain)
 	}
+
+	// The rest is on a file whose key takes no time to work out.
+	var cheap bytes.Buffer
+	recipient, _ := age.NewScryptRecipient("right")
+	recipient.SetWorkFactor(4)
+	w, _ := age.Encrypt(&cheap, recipient)
+	_, err = w.Write(sound)
+	if err := cmp.Or(err, w.Close(), os.WriteFile(path, cheap.Bytes()[:cheap.Len()-1], 0o600)); err != nil {
+		t.Fatal(err)
+	}
 	if _, err := open("wrong"); err == nil || !strings.Contains(err.Error(), "passphrase is wrong") {
 		t.Errorf("a wrong passphrase: got %v", err)
-	}
-	if err := os.Truncate(path, int64(len(sealed)-1)); err != nil {
-		t.Fatal(err)
 	}
 	if _, err := open("right"); !errors.Is(err, ErrDamaged) {
 		t.Errorf("cut short: got %v", err)
