@@ -106,6 +106,8 @@ func (m Model) machineBusy(machine Machine, agents Agents) Busy {
 		b.Reason = m.InstanceStatus(machine).Message
 	case machine.InstanceID == "":
 		b.Reason = "waiting for an instance"
+	case m.Lag(machine).Reason != "" && (machine.Joined() || agents.Connected(machine.ID)):
+		return m.Lag(machine)
 	case machine.Joined():
 		return m.memberBusy(machine)
 	case agents.Connected(machine.ID):

@@ -22,7 +22,7 @@ const missingCommands = `
 	remove-storage-pool rename-space resume-relation scale-application secret-backends
 	set-application-base set-credential set-firewall-rule show-credential show-credentials show-offer
 	show-secret-backend show-space suspend-relation sync-agent-binary update-k8s update-public-clouds
-	update-secret-backend update-storage-pool upgrade-controller upgrade-machine upgrade-model wait-for`
+	update-secret-backend update-storage-pool upgrade-machine wait-for`
 
 // missingFlags lists, by command, Juju's flags that Reeve lacks.
 var missingFlags = [...]struct{ command, flags string }{

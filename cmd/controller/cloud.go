@@ -9,6 +9,7 @@ import (
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/builds"
 	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/constraints"
 	"github.com/reeve-project/reeve/internal/daemonconf"
@@ -34,7 +35,7 @@ func (d *daemon) reachCloud(controller *state.ControllerScope, credential state.
 func (d *daemon) openCloud(site cloud.Site, credential cloud.Credential) (provider.Provider, error) {
 	switch site.Type {
 	case cloud.Local:
-		return local.New(d.conf.Cloud.Endpoint, d.binary), nil
+		return local.New(d.conf.Cloud.Endpoint, builds.At(d.binary).Path), nil
 	case cloud.Manual:
 		return manual.Inside(d.dir), nil
 	}
@@ -57,13 +58,16 @@ func (d *daemon) agentSeed(modelUUID, machine, nonce string) daemonconf.Agent {
 }
 
 func (d *daemon) agent(modelUUID, machine, nonce string) (userdata.Agent, error) {
-	sum, err := d.binarySum()
+	sum, err := d.sumFor(modelUUID, machine)
 	return userdata.Agent{Seed: d.agentSeed(modelUUID, machine, nonce), SHA256: sum, Arch: constraints.ArchOf(runtime.GOARCH)}, err
 }
 
 // equip completes the spec of a machine's instance.
 func (d *daemon) equip(spec *provider.Spec, nonce string) (err error) {
 	if d.conf.Cloud.Type == cloud.Local {
+		if spec.Binary, err = d.localBinary(spec.Tags.Model, spec.Tags.Machine); err != nil {
+			return err
+		}
 		spec.Seed, err = d.agentSeed(spec.Tags.Model, spec.Tags.Machine, nonce).Marshal()
 		return err
 	}

@@ -129,6 +129,7 @@ const (
 	firewallerKey     dependency.Key[none]              = "firewaller"
 	sshKeysKey        dependency.Key[none]              = "ssh-keys"
 	membersKey        dependency.Key[none]              = "members"
+	upgraderKey       dependency.Key[none]              = "upgrader"
 	taskKeeperKey     dependency.Key[none]              = "task-keeper"
 	secretTimerKey    dependency.Key[none]              = "secret-timer"
 	rollerKey         dependency.Key[none]              = "rollout"
@@ -175,6 +176,11 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 				Model: model, Agents: agents, Lease: lease, View: d.view, Key: d.key,
 				External: !d.runsMongod(), MongodPort: d.conf.Mongod.Port, Logger: logger(membersKey),
 			}), nil
+		})
+	}
+	if entry.Host != nil && ownOnly == nil {
+		ownOnly = onState(upgraderKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+			return d.startUpgrader(controller, model), nil
 		})
 	}
 	if d.hasMachine(entry) {
