@@ -179,7 +179,7 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 		})
 	}
 	if entry.Host != nil && ownOnly == nil {
-		ownOnly = onState(upgraderKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+		ownOnly = acting(upgraderKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			return d.startUpgrader(controller, model), nil
 		})
 	}
