@@ -34,6 +34,9 @@ linters:
         - name: var-naming
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {path: _test\.go, linters: [modernize], text: stringsbuilder} # A test's few lines read better with +=.
+      - {path: (charm/saved|spelling/spelling)_test\.go, linters: [misspell]} # Slips are what they test.
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

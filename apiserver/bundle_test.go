@@ -26,7 +26,7 @@ relations: [[a:db, b]]`})
 	var got []string
 	for _, c := range plan.Changes {
 		line := c.ID
-		for _, key := range strings.Fields("charm application series container-type parent-id to endpoint1 endpoint2") {
+		for key := range strings.FieldsSeq("charm application series container-type parent-id to endpoint1 endpoint2") {
 			if value, ok := c.Args[key]; ok {
 				line += fmt.Sprint(" ", value)
 			}

@@ -74,10 +74,9 @@ func setUp(ctx context.Context, cfg DBConfig) error {
 	}
 	for {
 		hello, err := greet(ctx, client)
-		if err != nil {
+		// A set that has grown since has its user, and its primary may be anywhere.
+		if err != nil || len(hello.Hosts)+len(hello.Passives) > 1 {
 			return err
-		} else if len(hello.Hosts)+len(hello.Passives) > 1 {
-			return nil // It has grown since, and its primary may be anywhere.
 		} else if hello.Primary {
 			break
 		}

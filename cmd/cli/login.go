@@ -47,11 +47,12 @@ func (a *app) registerCommand() *cobra.Command {
 		}
 		known, err := store.Controller(record.Name)
 		isKnown, inToken := err == nil, func(address string) bool { return slices.Contains(token.Addresses, address) }
-		if !isKnown && !errors.Is(err, errors.NotFound) {
+		switch {
+		case !isKnown && !errors.Is(err, errors.NotFound):
 			return err
-		} else if isKnown && (!*replace || !slices.ContainsFunc(known.Endpoints, inToken)) {
+		case isKnown && (!*replace || !slices.ContainsFunc(known.Endpoints, inToken)):
 			return errors.Errorf("this client has a controller %q already; choose another name with --name or, if it is the same one, use --replace", record.Name)
-		} else if isKnown {
+		case isKnown:
 			if err := checkPasswordKnown(known); err != nil {
 				return err
 			}

@@ -89,11 +89,11 @@ func through(jump string, options []string) []string {
 	if jump == "" {
 		return nil
 	}
-	command := "ProxyCommand=ssh -W '[%h]:%p'"
+	command := []string{"ProxyCommand=ssh -W '[%h]:%p'"}
 	for _, word := range slices.Concat(options, []string{"--", sshkey.User + "@" + jump}) {
-		command += " '" + strings.NewReplacer("'", `'\''`, "%", "%%").Replace(word) + "'"
+		command = append(command, "'"+strings.NewReplacer("'", `'\''`, "%", "%%").Replace(word)+"'")
 	}
-	return []string{"-o", command}
+	return []string{"-o", strings.Join(command, " ")}
 }
 
 // route is the way to a target. jump is the address of the host that alone can reach it.

@@ -102,7 +102,7 @@ func unpack(archive *tar.Reader, dir string) error {
 	defer root.Close()
 	for {
 		entry, err := archive.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

@@ -32,14 +32,15 @@ type Place struct {
 func FindPlace(store *clientstore.Store, where, credential string) (Place, error) {
 	name, region, _ := strings.Cut(where, "/")
 	definition, err := store.Cloud(name)
-	if name == cloud.LXD && errors.Is(err, errors.NotFound) { // As in Juju, it stands for localhost.
+	switch {
+	case name == cloud.LXD && errors.Is(err, errors.NotFound): // As in Juju, it stands for localhost.
 		return FindPlace(store, cloud.Localhost+"/"+region, credential)
-	} else if name == cloud.Manual && errors.Is(err, errors.NotFound) {
+	case name == cloud.Manual && errors.Is(err, errors.NotFound):
 		if region == "" || credential != "" {
 			return Place{}, invalid("a manual cloud takes a host and no credential; write manual/USER@HOST")
 		}
 		return Place{Site: cloud.Site{Name: name, Type: cloud.Manual, Region: cloud.DefaultRegion, Endpoint: region}}, nil
-	} else if err != nil {
+	case err != nil:
 		return Place{}, err
 	}
 	if region == "" {

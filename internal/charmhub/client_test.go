@@ -48,7 +48,7 @@ func TestABadAnswerGetsItsCause(t *testing.T) {
 		_, err := serve(t, handler).Find(t.Context(), Query{Name: "db"})
 		wantError(t, err, want)
 	}
-	wantError(t, checkRedirect(httptest.NewRequest("GET", "http://a", nil), []*http.Request{httptest.NewRequest("GET", "https://a", nil)}), "plain http")
+	wantError(t, checkRedirect(httptest.NewRequest(http.MethodGet, "http://a", nil), []*http.Request{httptest.NewRequest("GET", "https://a", nil)}), "plain http")
 }
 
 // scripted returns a client whose connections are each sent the next text, and then nothing.
@@ -104,8 +104,12 @@ func TestCache(t *testing.T) {
 	cache := NewCache(t.TempDir(), 8)
 	read := func(content string) {
 		f, err := cache.Open(t.Context(), c, fileOf(c, content), 100)
+		if err != nil {
+			t.Error(err)
+			return
+		}
 		defer f.Close()
-		if got, _ := io.ReadAll(f); string(got) != content {
+		if got, err := io.ReadAll(f); string(got) != content {
 			t.Errorf("got %q, %v; want %q", got, err, content)
 		}
 	}

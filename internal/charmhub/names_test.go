@@ -2,6 +2,7 @@ package charmhub
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"testing"
 )
@@ -44,7 +45,7 @@ func TestTheProxyFollowsTheSchemeAndTheExceptions(t *testing.T) {
 		"http://store.invalid": "http://plain:1", "https://store.invalid": "http://secure:2",
 		"http://10.1.2.3:8570": "<nil>", "https://store.site.invalid": "<nil>",
 	} {
-		if got, err := proxy.choose(httptest.NewRequest("GET", target, nil)); fmt.Sprint(got) != want || err != nil {
+		if got, err := proxy.choose(httptest.NewRequest(http.MethodGet, target, nil)); fmt.Sprint(got) != want || err != nil {
 			t.Errorf("%s: got %v, %v", target, got, err)
 		}
 	}

@@ -152,7 +152,7 @@ func TestAFrozenAgentsChangeIsRolledBack(t *testing.T) {
 	var err error
 	s.do(func() { err = agent.Start() })
 	must(t, err)
-	defer agent.Process.Kill()
+	defer func() { _ = agent.Process.Kill() }()
 	s.await("the agent freezes", reached)
 	s.awaitGuard()
 	s.wantState("with the agent frozen", before)
