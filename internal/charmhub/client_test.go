@@ -48,7 +48,7 @@ func TestABadAnswerGetsItsCause(t *testing.T) {
 		_, err := serve(t, handler).Find(t.Context(), Query{Name: "db"})
 		wantError(t, err, want)
 	}
-	wantError(t, checkRedirect(httptest.NewRequest(http.MethodGet, "http://a", nil), []*http.Request{httptest.NewRequest("GET", "https://a", nil)}), "plain http")
+	wantError(t, checkRedirect(httptest.NewRequest(http.MethodGet, "http://a", nil), []*http.Request{httptest.NewRequest(http.MethodGet, "https://a", nil)}), "plain http")
 }
 
 // scripted returns a client whose connections are each sent the next text, and then nothing.
