@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/reeve-project/reeve/internal/charmhub"
 )
 
 const plain = `default-base: ubuntu@22.04
@@ -113,7 +115,7 @@ func TestIncludesAreRelativeToTheirOwnFile(t *testing.T) {
 }
 
 func TestANameCanHoldASeriesAndARevision(t *testing.T) {
-	b := mustRead(t, "series: noble\napplications: {a: {charm: 'cs:~me/focal/my-db-12'}, b: {charm: 'ch:amd64/jammy/k8s'}}")
+	b := mustRead(t, "series: noble\napplications: {a: {charm: 'cs:~me/focal/my-db-12'}, b: {charm: 'ch:"+charmhub.OwnArch()+"/jammy/k8s'}}")
 	for name, want := range map[string]string{"a": "my-db ubuntu@20.04 12", "b": "k8s ubuntu@22.04 0"} {
 		app := b.Applications[name]
 		equal(t, name, fmt.Sprint(app.Charm.Value.Name, " ", b.BaseOf(app).Value, " ", app.Revision.Value), want)

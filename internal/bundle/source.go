@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/juju/errors"
@@ -24,36 +23,23 @@ type Source struct {
 	revision *int
 }
 
-func (p Pos) parseSource(text string) (s Source, _ error) {
+func (p Pos) parseSource(text string) (Source, error) {
 	if strings.HasPrefix(text, ".") || filepath.IsAbs(text) || filepath.Ext(text) == ".charm" {
 		return Source{Path: p.resolve(text)}, nil
 	}
-	schema, rest, hasSchema := strings.Cut(text, ":")
-	if !hasSchema {
-		schema, rest = "ch", text
-	} else if schema == "local" {
+	if strings.HasPrefix(text, "local:") {
 		return Source{URL: text}, nil
 	}
-	bad := errors.Errorf("%.100q is not a charm; write its name in the store, or a path that starts with ./", text)
-	parts := strings.Split(rest, "/")
-	s.Name = parts[len(parts)-1]
-	for i, part := range parts[:len(parts)-1] {
-		if base, ok := charm.BaseOfSeries(part); ok {
-			s.Base = base
-		} else if i > 0 || !hasSchema || !names.IsModel(strings.TrimPrefix(part, "~")) {
-			// Only an owner or an architecture may come first, and neither picks the charm.
-			return Source{}, bad
-		}
+	// The old store's names may begin with an owner, which picks no charm any more.
+	name, old := strings.CutPrefix(text, "cs:")
+	if owner, rest, _ := strings.Cut(name, "/"); old && strings.HasPrefix(owner, "~") {
+		name = rest
 	}
-	if i := strings.LastIndexByte(s.Name, '-'); i > 0 {
-		if revision, err := strconv.Atoi(s.Name[i+1:]); err == nil && revision >= 0 {
-			s.Name, s.revision = s.Name[:i], &revision
-		}
+	ref, err := charmhub.ParseRef(name)
+	if err != nil || !names.IsApplication(ref.Name) {
+		return Source{}, errors.Errorf("%.100q is not a charm; write its name in the store, or a path that starts with ./", text)
 	}
-	if schema != "ch" && schema != "cs" || !names.IsApplication(s.Name) {
-		return Source{}, bad
-	}
-	return s, nil
+	return Source{Name: ref.Name, Base: ref.Base, revision: ref.Revision}, nil
 }
 
 // Takes reports whether a charm is already what an application asks of a store.
