@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 
 	"github.com/juju/errors"
@@ -172,13 +173,24 @@ func (db *DB) CheckRecords(ctx context.Context) error {
 		var doc recordDoc
 		if err = cursor.Decode(&doc); err == nil {
 			_, key, _ := strings.Cut(doc.ID, "/")
-			_, err = decodeRecord(key, []byte(doc.JSON))
+			_, err = Reencode(key, []byte(doc.JSON))
 		}
 		if err != nil {
 			return errors.Annotatef(err, "cannot read record %s", doc.ID)
 		}
 	}
 	return unavailable(cursor.Err())
+}
+
+// Reencode returns what this build would store of a record that it had loaded.
+func Reencode(key string, data []byte) ([]byte, error) {
+	r, err := decodeRecord(key, data)
+	if err != nil {
+		return nil, err
+	} else if r.key() != key {
+		return nil, errors.Errorf("it would be stored again as %s", r.key())
+	}
+	return json.Marshal(r)
 }
 
 func errFormat(stored int) error {

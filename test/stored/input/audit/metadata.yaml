@@ -1,0 +1,3 @@
+name: audit
+subordinate: true
+requires: {host: {interface: juju-info, scope: container}}

@@ -1,0 +1,2 @@
+count:
+  params: {from: {type: integer}}

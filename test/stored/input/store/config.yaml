@@ -1,0 +1,3 @@
+options:
+  size: {type: int, default: 1}
+  login: {type: secret}
