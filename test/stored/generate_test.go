@@ -53,7 +53,7 @@ func use(c *harness.Client) {
 		add-cloud lab --client --file SITE/clouds.yaml
 		add-credential lab --client --file SITE/credentials.yaml
 		add-cloud lab -c c
-		deploy SITE/bundle.yaml
+		deploy SITE/bundle.yaml --trust
 		add-machine
 		wait`)
 	login := strings.TrimSpace(c.Run("add-secret", "login", "password=user-secret", "--info", "for the shop"))
