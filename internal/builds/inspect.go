@@ -19,7 +19,6 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
-	"github.com/reeve-project/reeve/worker"
 )
 
 // The commands by which one build has another play a part.
@@ -108,7 +107,8 @@ func describe(ctx context.Context, path string) (b Build, err error) {
 		cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
 		out, err := cmd.Output()
 		// A child that was forked while the file was being written holds it open until its exec.
-		if errors.Is(err, syscall.ETXTBSY) && worker.Sleep(ctx, 10*time.Millisecond) == nil {
+		if errors.Is(err, syscall.ETXTBSY) {
+			time.Sleep(10 * time.Millisecond)
 			continue
 		} else if err != nil {
 			said, _, _ := strings.Cut(stderr.String(), "\n")
