@@ -24,6 +24,7 @@ func TestControllersCanBeLostAndReplacedUnderADeployment(t *testing.T) {
 	harness.Equal(t, "healthy members, and the active one", []any{members.Healthy(), members.Active()}, []any{3, "0"})
 	harness.Equal(t, "a second enable-ha", d.Run("enable-ha"), "maintaining machines: 0, 1, 2\n")
 	harness.Contains(t, d.Run("engine-report", "-m", "controller", "2"), "standby")
+	harness.Contains(t, d.Run("doctor"), "3 of 3 with a vote", "7 seen")
 	d.Eventually("an agent has saved every address", func() bool {
 		saved := d.Read(filepath.Join(d.machineDir("base/0"), "agent", "controllers.json"))
 		return strings.Contains(saved, members["1"].Address) && strings.Contains(saved, members["2"].Address)
@@ -46,6 +47,7 @@ func TestControllersCanBeLostAndReplacedUnderADeployment(t *testing.T) {
 		members = d.Members()
 		return members["0"].Database == "unreachable" && members.Healthy() == 2
 	})
+	harness.Contains(t, d.findings()["replica-set"], "remove-machine 0 -m controller --force")
 	d.Refused("lose its quorum", "remove-machine", "1", "-m", "controller", "--no-prompt", "--force")
 	harness.Contains(t, d.Run("why", "0", "-m", "controller"), "remove-machine 0 --force")
 	d.Run("remove-machine", "0", "-m", "controller", "--no-prompt", "--force")
@@ -90,5 +92,6 @@ func TestControllersShareAReplicaSetThatOthersRun(t *testing.T) {
 	s.Run("wait", "-m", "controller")
 	s.Run("add-model", "m")
 	harness.Equal(t, "healthy members", s.Members().Healthy(), 2)
+	harness.Contains(t, s.findings()["replica-set"], "enable-ha -n 3")
 	harness.Equal(t, "a mongod of Reeve's own is running", strings.Contains(strings.Join(s.Processes(), "\n"), "--replSet"), false)
 }
