@@ -1,5 +1,5 @@
 controllers:
   c:
     user: admin
-    password: WJX2GJ4PT2PEVWAZ5MM5HRF7WH
+    password: UDNUIKP7IUMOA7OQLNWAVAQNY5
     last-known-access: superuser

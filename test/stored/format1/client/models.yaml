@@ -2,12 +2,12 @@ controllers:
   c:
     models:
       admin/controller:
-        uuid: 3f239f02-1df2-4c44-a3a0-93356c2fe76d
+        uuid: 46626726-46b6-4411-a581-99d39b6a0b72
         type: iaas
       admin/idle:
-        uuid: 1e8e0ba0-e7b9-4e75-bf45-449afd152719
+        uuid: 7ab50315-ba40-4861-8720-32caad18c77a
         type: iaas
       admin/shop:
-        uuid: ba30738b-9eab-4abd-9bd1-5b892ce6a9ed
+        uuid: de3d56bc-38e1-4e64-97d4-207818ece7fa
         type: iaas
     current-model: admin/shop
