@@ -28,7 +28,12 @@ func (s *server) newMux(table []route) (http.Handler, error) {
 			return nil, err
 		}
 		mux.HandleFunc(rt.pattern, func(w http.ResponseWriter, r *http.Request) {
-			if err := s.serveRoute(rt, w, r); err != nil {
+			err := s.serveRoute(rt, w, r)
+			if errors.Is(err, context.Canceled) {
+				// Another controller has taken over, or this one is stopping.
+				err = fault.New(fault.TryAgain, "the controller cut the request short; try again")
+			}
+			if err != nil {
 				writeError(w, err)
 			}
 		})

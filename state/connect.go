@@ -21,6 +21,8 @@ const databaseUser = "reeve"
 
 // DBConfig says how to reach the database.
 type DBConfig struct {
+	// Owner is the controller's UUID. A database is its first owner's alone.
+	Owner string
 	// Name is the database's, unless URI has one.
 	Name string
 	// URI, if there is one, leads to a replica set that others run, and the rest is unused.
@@ -46,7 +48,7 @@ func (cfg DBConfig) open(ctx context.Context) (*mongo.Client, string, error) {
 		return openExternal(ctx, cfg.URI)
 	}
 	if !cfg.Joined && len(cfg.Others) == 0 {
-		if err := setUp(ctx, cfg); err != nil {
+		if err := SetUp(ctx, cfg); err != nil {
 			return nil, "", errors.Annotate(err, "cannot set up MongoDB")
 		}
 	}

@@ -50,7 +50,10 @@ func Open(ctx context.Context, cfg DBConfig) (*DB, error) {
 	db.blobs, db.archive = leased{database.Collection("blobs"), db}, leased{database.Collection("archive"), db}
 	// A log line is not worth waiting for the journal.
 	db.logs = leased{database.Collection("logs", options.Collection().SetWriteConcern(writeconcern.W1())), db}
-	if err := db.checkFormat(ctx); err != nil {
+	if err = db.checkFormat(ctx); err == nil {
+		err = db.checkOwner(ctx, cfg.Owner)
+	}
+	if err != nil {
 		db.Close()
 		return nil, err
 	}
@@ -71,6 +74,19 @@ func (db *DB) checkFormat(ctx context.Context) error {
 		return errFormat(stored.Version)
 	}
 	return nil
+}
+
+// checkOwner comes before the lease, which another controller's machine 0 would take for its own.
+func (db *DB) checkOwner(ctx context.Context, controller string) error {
+	var stored struct {
+		Controller string `bson:"controller"`
+	}
+	err := db.meta.FindOneAndUpdate(ctx, bson.M{"_id": "owner"}, bson.M{"$setOnInsert": bson.M{"controller": controller}},
+		options.FindOneAndUpdate().SetUpsert(true).SetReturnDocument(options.After)).Decode(&stored)
+	if err == nil && stored.Controller != controller {
+		return errors.Errorf("the database belongs to another controller, %s; name an empty one", stored.Controller)
+	}
+	return errors.Annotate(err, "cannot read whose the database is")
 }
 
 // under matches every _id that begins with name and a slash.

@@ -86,7 +86,7 @@ func (l *Lease) standBy(ctx context.Context) error {
 		}
 		if err == nil || errors.Is(err, errTaken) {
 			answeredAt = time.Now()
-		} else if time.Since(answeredAt) >= opTimeout || !p.Roster.Several() {
+		} else if time.Since(answeredAt) >= opTimeout || !p.Roster.Several() && !mongo.IsTimeout(err) {
 			return err
 		}
 		if err := worker.Sleep(ctx, l.length/20); err != nil {

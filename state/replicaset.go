@@ -49,8 +49,8 @@ func (cfg DBConfig) asMember() (*mongo.Client, error) {
 	return connect(cfg.own(options.Credential{AuthSource: "local", Username: "__system", Password: cfg.Key}).SetDirect(true))
 }
 
-// setUp starts a replica set of one, with its user. It is idempotent.
-func setUp(ctx context.Context, cfg DBConfig) error {
+// SetUp starts a replica set of one, with its user. It is idempotent.
+func SetUp(ctx context.Context, cfg DBConfig) error {
 	client, err := cfg.asMember()
 	if err != nil {
 		return err

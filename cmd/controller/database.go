@@ -43,7 +43,7 @@ func (d *daemon) databaseConfig() (state.DBConfig, error) {
 	m := d.conf.Mongod
 	tlsConfig, err := d.conf.CA.PeerTLS()
 	return state.DBConfig{
-		Name: "reeve", URI: m.URI, HostPort: d.conf.Member().HostPort(m.Port), Others: d.otherMongods(),
+		Owner: d.conf.UUID, Name: "reeve", URI: m.URI, HostPort: d.conf.Member().HostPort(m.Port), Others: d.otherMongods(),
 		Joined: !d.conf.Founds(), TLS: tlsConfig, Key: m.Key, Password: m.Password,
 	}, err
 }

@@ -33,7 +33,7 @@ func TestBadInputGetsOneLineAndChangesNothing(t *testing.T) {
 		{"metadata.yaml", "deploy " + s.writeCharm(map[string]string{"README": "no charm"})},
 		{"line 2", "deploy " + charm("name: x\n\tsummary: tab")},
 		{"name", "deploy " + charm("summary: nameless")},
-		{"not supported", "deploy mysql"},
+		{"cannot reach the charm store", "deploy mysql"},
 		{"out of the charm's folder", "deploy " + s.zipCharm("../escaped", 1)},
 		{"4 GiB", "deploy " + s.zipCharm("bomb", 5<<30)},
 		{"already exists", "deploy " + probe + " a"},

@@ -78,9 +78,7 @@ func TestControllersShareAReplicaSetThatOthersRun(t *testing.T) {
 	}
 	t.Cleanup(server.Stop)
 	s := emptySite(t, shipped)
-	db, err := state.Open(t.Context(), state.DBConfig{HostPort: server.HostPort, Key: server.Key, Name: "theirs", Password: "pw"})
-	s.Check(err)
-	db.Close()
+	s.Check(state.SetUp(t.Context(), state.DBConfig{HostPort: server.HostPort, Key: server.Key, Name: "theirs", Password: "pw"}))
 	s.Check(os.WriteFile(s.Path("uri"), []byte("mongodb://reeve:pw@"+server.HostPort+"/theirs\r\n"), 0o600))
 
 	s.Refused("names no user", "bootstrap", "local", "c", "--mongo-uri", "mongodb://"+server.HostPort)

@@ -19,7 +19,7 @@ func TestTheDemoRunsAndLeavesNothing(t *testing.T) {
 	demo := exec.Command("../../examples/demo")
 	demo.Env = append(os.Environ(), "REEVE="+shipped, "TMPDIR="+s.Dir)
 	out, err := demo.CombinedOutput()
-	if err != nil || strings.Count(string(out), "in a cluster of 3") != 3 || strings.Count(string(out), "joined") != 2 {
+	if err != nil || strings.Count(string(out), "in a cluster of 3") != 3 || strings.Count(string(out), " joined\n") != 2 {
 		t.Errorf("demo: %v\n%s", err, out)
 	}
 	harness.Equal(t, "processes left", s.Processes(), nil)

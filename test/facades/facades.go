@@ -72,6 +72,11 @@ func (f Facade) Resolve(s *Schema) *Schema {
 		s = f.flatten(f.Schema.Definitions[name])
 		s.Properties["supported-series"] = &Schema{Type: "array", Items: &Schema{Type: "string"}}
 		return s
+	case name == "LoginResult":
+		// Reeve's agents share the call, and only they are told this.
+		s = f.flatten(f.Schema.Definitions[name])
+		s.Properties["incarnation"] = &Schema{Type: "integer"}
+		return s
 	case isRef:
 		return f.flatten(f.Schema.Definitions[name])
 	}

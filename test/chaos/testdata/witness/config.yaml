@@ -1,0 +1,2 @@
+options:
+  text: {type: string, default: first}
