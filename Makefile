@@ -1,4 +1,8 @@
-.PHONY: build demo test test-lab test-interop chaos lint bench clean
+.PHONY: build demo test test-lab test-interop chaos chaos-short lint bench clean
+
+# Tests never install anything, so mongod is found or installed first.
+with-mongod = mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod"
+comma = ,
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/reeve ./cmd/reeve
@@ -6,10 +10,9 @@ build:
 demo: build
 	examples/demo
 
-# Tests never install anything, so mongod is found or installed first.
 # The longest package is named first, so that the others run beside it.
 test:
-	mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod" go test -race -timeout 10m ./test/e2e ./...
+	$(with-mongod) go test -race -timeout 20m ./test/e2e ./...
 
 # Needs Debian 12 and root: see test/lab/README.md. ARGS are for go test.
 test-lab:
@@ -17,10 +20,16 @@ test-lab:
 
 # Needs checkouts of ops, named in the environment: see docs/compatibility.md.
 test-interop:
-	mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod" go test -C test/interop -tags interop -count 1 -timeout 30m $(or $(ARGS),./...)
+	$(with-mongod) go test -C test/interop -tags interop -count 1 -timeout 30m $(or $(ARGS),./...)
 
+# Partitions need root and nft: see docs/ha.md. SEED may be a list, with commas between.
 chaos:
-	mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod" go test -race -count 1 -timeout 30m ./worker/provisioner -run TestRandomSchedules -schedules 1000
+	$(with-mongod) go test -count 1 -timeout 60m -v -parallel 3 ./test/chaos -chaos -seeds $(or $(SEED),1$(comma)2$(comma)3)
+	$(with-mongod) go test -count 1 -timeout 30m ./apiserver -run 'UnderManyAgents|WhoseLoginsAreRefused' -agents 2000 -refused-for 1m
+	$(with-mongod) go test -race -count 1 -timeout 30m ./worker/provisioner -run TestRandomSchedules -schedules 1000
+
+chaos-short:
+	$(with-mongod) go test -count 1 -timeout 20m -v ./test/chaos -chaos -run TestCampaign -seeds 1 -faults 30
 
 lint:
 	@unformatted="$$(gofmt -l .)"; test -z "$$unformatted" || { echo "not gofmt'd: $$unformatted"; exit 1; }

@@ -32,6 +32,8 @@ const (
 	machineAgent
 	// newMachine is one that has its nonce, and no agent yet.
 	newMachine
+	// fellow is another controller. Each serves it for itself, active or not, and with no database.
+	fellow
 )
 
 // object says what a call acts on. The zero value is nothing.

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -50,7 +51,7 @@ func (c *call) checkReach(site cloud.Site, credential cloud.Credential) error {
 	ctx, cancel := context.WithTimeout(c.ctx, askTimeout)
 	defer cancel()
 	listing, err := provider.List(ctx, reached, c.Controller.UUID)
-	if _, found := listing[c.Controller.Seed.InstanceID]; err == nil && !found {
+	if err == nil && !slices.ContainsFunc(slices.Collect(maps.Values(listing)), func(tags provider.Tags) bool { return tags.IsController }) {
 		return fault.New(errors.NotValid, "credential %q does not show the controller's own instance at %s; use one for the same project or MAAS user", credential.Name, site.Endpoint)
 	}
 	return errors.Annotatef(err, "cannot use credential %q", credential.Name)

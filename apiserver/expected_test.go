@@ -64,6 +64,7 @@ var expected = []struct{ scope, caller, stoppedBy, calls string }{
 	{"route", "stranger", "", "GET:/api GET:/model/{uuid}/api POST:/register"},
 	{"route", "new machine", "", "GET:/model/{uuid}/agent-binary GET:/model/{uuid}/mongod"},
 	{"route", "superuser", "", "POST:/backup"},
+	{"route", "another controller", "", "GET:/vitals"},
 	{"controller", "superuser", "", "ReeveController.ConfirmRestore ReeveController.RestoreStatus"},
 	{"route", "reader", "", "GET:/model/{uuid}/log"},
 	{"route", "writer", "all", "POST:/model/{uuid}/charms PUT:/model/{uuid}/applications/{application}/resources/{name}"},

@@ -43,8 +43,10 @@ func (s *server) newMux(table []route) (http.Handler, error) {
 
 // serveRoute admits no agent: those do everything over their RPC connection.
 func (s *server) serveRoute(rt route, w http.ResponseWriter, r *http.Request) error {
-	if rt.who == anyone {
+	if rt.who == anyone || rt.who == fellow && s.fromFellow(r) {
 		return rt.serve(s, w, r)
+	} else if rt.who == fellow {
+		return errDenied()
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()

@@ -36,7 +36,10 @@ const metadata = "name: up\nsummary: s\ndescription: d\n"
 func (f *fixture) request(info api.Info, method, path string, body []byte) (int, string) {
 	f.t.Helper()
 	config, _ := pki.ClientTLS(info.CACert)
-	req, _ := http.NewRequestWithContext(f.t.Context(), method, "https://"+f.address+"/model/"+info.ModelUUID+path, bytes.NewReader(body))
+	if info.ModelUUID != "" {
+		path = "/model/" + info.ModelUUID + path
+	}
+	req, _ := http.NewRequestWithContext(f.t.Context(), method, "https://"+f.address+path, bytes.NewReader(body))
 	if info.Tag != "" {
 		req.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(info.Tag+":"+info.Password)))
 	}
@@ -50,12 +53,9 @@ func (f *fixture) request(info api.Info, method, path string, body []byte) (int,
 func TestRoutesAdmitOnlyUsers(t *testing.T) {
 	f := newFixture(t)
 	for _, rt := range routeTable() {
-		if rt.who == newMachine || rt.who == anyone {
+		method, path, inModel := strings.Cut(rt.pattern, " /model/{uuid}")
+		if rt.who == newMachine || rt.who == anyone || !inModel {
 			continue // They have tests of their own.
-		}
-		method, path, _ := strings.Cut(rt.pattern, " /model/{uuid}")
-		if strings.HasSuffix(rt.pattern, "/api") {
-			continue
 		}
 		for _, info := range []api.Info{f.machine("0"), f.info(f.Entry.UUID, "", ""), f.info(f.Entry.UUID, "user-admin", "x")} {
 			if status, text := f.request(info, method, path, archive(metadata)); status != http.StatusUnauthorized {

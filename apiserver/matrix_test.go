@@ -113,11 +113,10 @@ func TestEveryMethodAndRouteAdmitsOnlyWhoIsExpected(t *testing.T) {
 		for _, rt := range routeTable() {
 			e, ok := expectationOf(t, strings.Replace(rt.pattern, " ", ":", 1))
 			verb, path, inModel := strings.Cut(rt.pattern, " /model/{uuid}")
+			info := info
 			if !inModel {
-				if e.caller != "stranger" || rt.who != anyone {
-					t.Errorf("%s needs a way to be tried", rt.pattern)
-				}
-				continue
+				verb, path, _ = strings.Cut(rt.pattern, " ")
+				info = onTheController(info)
 			}
 			status, text := f.request(info, verb, path, nil)
 			if want := e.admits(caller) || e.caller == "stranger"; ok && (status != http.StatusUnauthorized) != want {

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log"
@@ -28,31 +29,39 @@ const (
 
 // director serves a request here, or sees it to the active controller.
 type director struct {
-	view *cluster.View
-	port int
-	// vitals serves the one request that is never passed on.
-	here, vitals http.Handler
+	*server
+	here http.Handler
 	// onward leads to the other controllers.
 	onward http.RoundTripper
-	// proof shows another controller that a request comes through this one.
-	proof string
 }
 
 func (s *server) newDirector(here http.Handler) (http.Handler, error) {
 	tlsConfig, err := s.Controller.CA.PeerTLS()
 	onward := &http.Transport{TLSClientConfig: tlsConfig, TLSHandshakeTimeout: loginTimeout, DisableKeepAlives: true, DisableCompression: true}
-	return director{view: s.Cluster, port: s.Controller.APIPort, here: here, vitals: http.HandlerFunc(s.serveVitals), onward: onward, proof: s.proof()}, err
+	return director{s, here, onward}, err
+}
+
+// proof shows another controller that a request comes from, or through, this one.
+func (s *server) proof() string { return secret.Hash("proxy " + s.Controller.SealKey) }
+
+// fromFellow is false of a request that another controller only passes on.
+func (s *server) fromFellow(r *http.Request) bool {
+	return s.proven(r) && r.Header.Get(forHeader) == ""
+}
+
+func (s *server) proven(r *http.Request) bool {
+	return secret.Matches(secret.Hash(s.proof()), r.Header.Get(proofHeader))
 }
 
 func (d director) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path == vitalsPath {
-		d.vitals.ServeHTTP(w, r)
+	if d.fromFellow(r) {
+		d.here.ServeHTTP(w, r)
 		return
 	}
-	p, direct := d.view.Now(), r.Header.Get(params.DirectHeader) != ""
+	p, direct := d.Cluster.Now(), r.Header.Get(params.DirectHeader) != ""
 	if p.Adrift() && !direct {
 		patience, cancel := context.WithTimeout(r.Context(), driftWait)
-		p, _ = d.view.Await(patience, func(p cluster.Picture) bool { return !p.Adrift() })
+		p, _ = d.Cluster.Await(patience, func(p cluster.Picture) bool { return !p.Adrift() })
 		cancel()
 	}
 	// Whoever is connected when the active controller changes has to dial again.
@@ -63,14 +72,14 @@ func (d director) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	switch active, standby := p.Superior(); {
 	case standby && direct:
-		w.Header().Set(params.ActiveHeader, active.HostPort(d.port))
+		w.Header().Set(params.ActiveHeader, active.HostPort(d.Controller.APIPort))
 		writeError(w, fault.New(fault.TryAgain, "machine %s is a standby; machine %s is the active controller", p.Self, active.Machine))
 	case standby:
 		d.proxy(active).ServeHTTP(w, r)
 	case p.Adrift() && direct:
 		writeError(w, fault.New(fault.TryAgain, "machine %s knows of no active controller; try again shortly", p.Self))
 	default:
-		if v, ok := ctx.Value(visitorKey{}).(*visitor); ok && secret.Matches(secret.Hash(d.proof), r.Header.Get(proofHeader)) {
+		if v, ok := ctx.Value(visitorKey{}).(*visitor); ok && d.proven(r) {
 			v.address = r.Header.Get(forHeader)
 		}
 		d.here.ServeHTTP(w, r)
@@ -81,11 +90,11 @@ func (d director) proxy(active cluster.Member) http.Handler {
 	return &httputil.ReverseProxy{
 		Transport: d.onward,
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(&url.URL{Scheme: "https", Host: active.HostPort(d.port)})
+			r.SetURL(&url.URL{Scheme: "https", Host: active.HostPort(d.Controller.APIPort)})
 			// Two that each take the other for the active one must not pass it to and fro.
 			r.Out.Header.Set(params.DirectHeader, "1")
-			r.Out.Header.Set(forHeader, addressOf(r.In.Context()))
-			r.Out.Header.Set(proofHeader, d.proof)
+			r.Out.Header.Set(forHeader, cmp.Or(addressOf(r.In.Context()), "unknown"))
+			r.Out.Header.Set(proofHeader, d.proof())
 		},
 		ModifyResponse: func(response *http.Response) error {
 			if response.StatusCode < http.StatusBadRequest {

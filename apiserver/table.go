@@ -1,15 +1,11 @@
 package apiserver
 
-import (
-	"slices"
-
-	"github.com/reeve-project/reeve/internal/params"
-)
+import "github.com/reeve-project/reeve/internal/params"
 
 // methodTable lists every RPC method, with who may call it and on what. What
 // is not here is not served. See effectOf for what counts as a change.
 func methodTable() []method {
-	return append(slices.Concat(backupMethods(), upgradeMethods(), doctorMethods()), []method{
+	return []method{
 		rpcMethod(params.Login, anyone, onConnection, (*call).login),
 		rpcMethod(params.Ping, loggedIn, onConnection, (*call).ping).diagnoses(),
 
@@ -31,6 +27,11 @@ func methodTable() []method {
 		rpcMethod(params.RevokeCredentials, anyUser, onController, (*call).revokeCredentials).removes(),
 		rpcMethod(params.CredentialContents, anyUser, onController, (*call).credentialContents).reads(),
 		rpcMethod(params.GetModelInfo, modelReader, onNamedModels, (*call).modelInfo),
+		rpcMethod(params.Diagnose, superuser, onController, (*call).diagnose).diagnoses(),
+		rpcMethod(params.UpgradeController, superuser, onController, (*call).upgradeController),
+		rpcMethod(params.AwaitUpgrade, superuser, onController, (*call).awaitUpgrade).reads(),
+		rpcMethod(params.GetRestore, superuser, onController, (*call).getRestore).reads(),
+		rpcMethod(params.ConfirmRestore, superuser, onController, (*call).confirmRestore).guards(),
 		rpcMethod(params.WatchAllModels, superuser, onController, (*call).watchAll).reads(),
 		rpcMethod(params.NextAllDeltas, superuser, onController, (*call).nextDeltas).reads().patient(),
 		rpcMethod(params.StopAllDeltas, superuser, onController, (*call).stopWatcher).reads().patient(),
@@ -129,6 +130,7 @@ func methodTable() []method {
 		rpcMethod(params.Refresh, modelWriter, onModel, (*call).refresh),
 		rpcMethod(params.ResumeRefresh, modelWriter, onModel, (*call).resumeRefresh),
 		rpcMethod(params.RollBack, modelWriter, onModel, (*call).rollBack),
+		rpcMethod(params.UpgradeModel, modelAdmin, onModel, (*call).upgradeModel),
 		rpcMethod(params.AddCharm, modelWriter, onModel, (*call).addCharm),
 		rpcMethod(params.DeployFromStore, modelWriter, onModel, (*call).deployFromStore),
 		rpcMethod(params.DeployFromRepository, modelWriter, onModel, (*call).deployFromRepository),
@@ -163,6 +165,8 @@ func methodTable() []method {
 		rpcMethod(params.StartTask, machineAgent, onOwnMachine, (*call).startTask),
 		rpcMethod(params.LogTask, machineAgent, onOwnMachine, (*call).logTask),
 		rpcMethod(params.FinishTask, machineAgent, onOwnMachine, (*call).finishTask),
+		rpcMethod(params.NextBuild, machineAgent, onOwnMachine, (*call).nextBuild),
+		rpcMethod(params.ReadBuild, machineAgent, onOwnMachine, (*call).readBuild),
 
 		rpcMethod(params.ReadCharm, machineAgent, onOwnUnit, (*call).readCharm),
 		rpcMethod(params.GetProgress, machineAgent, onOwnUnit, (*call).getProgress),
@@ -183,21 +187,24 @@ func methodTable() []method {
 		rpcMethod(params.GetGoalState, machineAgent, onOwnUnit, (*call).goalState),
 		rpcMethod(params.SetWorkloadVersion, machineAgent, onOwnUnit, (*call).setWorkloadVersion),
 		rpcMethod(params.GetCloudSpec, machineAgent, onOwnUnit, (*call).cloudSpec),
-	}...)
+	}
 }
 
 // routeTable does the same for HTTP routes.
 func routeTable() []route {
-	return append(slices.Concat(backupRoutes(), upgradeRoutes()), []route{
+	return []route{
 		{"GET /api", access{anyone, onConnection}, (*server).serveRPC},
 		{"GET /model/{uuid}/api", access{anyone, onConnection}, (*server).serveRPC},
 		{"POST /register", access{anyone, onConnection}, (*server).serveRegistration},
+		{"GET " + vitalsPath, access{fellow, onController}, (*server).serveVitals},
+		{"POST " + params.BackupRoute, access{superuser, onController}, (*server).serveBackup},
+		{"POST /model/{uuid}/agent-binary", access{superuser, onModel}, (*server).serveBuildUpload},
 		{"GET /model/{uuid}/log", access{modelReader, onModel}, (*server).serveLog},
 		{"POST /model/{uuid}/charms", access{modelWriter, onModel}, (*server).serveUpload},
 		{"GET /model/{uuid}/agent-binary", access{newMachine, onModel}, (*server).serveBinary},
 		{"GET /model/{uuid}/mongod", access{newMachine, onModel}, (*server).serveMongod},
 		{"PUT /model/{uuid}/applications/{application}/resources/{name}", access{modelWriter, onModel}, (*server).serveResource},
-	}...)
+	}
 }
 
 // olderVersions lists those that a facade's handlers serve beside its newest.

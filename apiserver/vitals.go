@@ -13,11 +13,9 @@ import (
 	"github.com/reeve-project/reeve/internal/cluster"
 	"github.com/reeve-project/reeve/internal/disk"
 	"github.com/reeve-project/reeve/internal/fault"
-	"github.com/reeve-project/reeve/internal/secret"
 )
 
-// vitalsPath is served by each controller for itself, and only to its fellows. It needs
-// no database, unlike a standby's own connection.
+// vitalsPath needs no database, unlike a standby's own connection.
 const vitalsPath = "/vitals"
 
 type vitals struct {
@@ -26,17 +24,12 @@ type vitals struct {
 	MongodTrouble string `json:"mongod-trouble,omitempty"`
 }
 
-// proof shows another controller that a request comes from, or through, this one.
-func (s *server) proof() string { return secret.Hash("proxy " + s.Controller.SealKey) }
-
-func (s *server) serveVitals(w http.ResponseWriter, r *http.Request) {
-	if !secret.Matches(secret.Hash(s.proof()), r.Header.Get(proofHeader)) {
-		writeError(w, errDenied())
-	} else if space, err := disk.Of(s.SpoolDir); err != nil {
-		writeError(w, err)
-	} else {
+func (s *server) serveVitals(w http.ResponseWriter, r *http.Request) error {
+	space, err := disk.Of(s.SpoolDir)
+	if err == nil {
 		writeJSON(w, http.StatusOK, vitals{space, s.Report(r.Context()).Workers["mongod"].Details["trouble"]})
 	}
+	return err
 }
 
 // visit is what could be learnt of one controller.

@@ -26,8 +26,6 @@ type Annotations struct {
 
 func (a Annotations) key() string { return string(Annotated) + a.Tag }
 
-func init() { moreKinds["annotations"] = decodeAs[Annotations] }
-
 // AllAnnotations lists those of each entity that has any.
 func (m Model) AllAnnotations() []Annotations { return list[Annotations](m.s, string(Annotated)) }
 

@@ -23,8 +23,6 @@ type OtherCloud struct {
 
 func (o OtherCloud) key() string { return otherCloudsPrefix + o.Name }
 
-func init() { moreKinds["other-clouds"] = decodeAs[OtherCloud] }
-
 // OtherClouds lists them.
 func (c Controller) OtherClouds() []OtherCloud { return list[OtherCloud](c.s, otherCloudsPrefix) }
 

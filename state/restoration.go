@@ -10,11 +10,6 @@ import (
 	"github.com/reeve-project/reeve/internal/harvest"
 )
 
-func init() {
-	moreKinds["restoration"] = decodeAs[Restoration]
-	moreKinds["absentee"] = decodeAs[absentee]
-}
-
 // TheRestoration is the topic of a scope's.
 const TheRestoration Topic = "restoration"
 

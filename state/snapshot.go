@@ -1,14 +1,12 @@
 package state
 
 import (
-	"encoding/json"
 	"iter"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/juju/errors"
 	"github.com/tidwall/btree"
 )
 
@@ -21,87 +19,6 @@ type record interface {
 // are derived, and not stored.
 type indexed interface {
 	indexes() []string
-}
-
-// decodeRecord turns a stored value back into a record, by the kind in its key.
-func decodeRecord(key string, data []byte) (record, error) {
-	kind, _, _ := strings.Cut(key, "/")
-	switch kind {
-	case "application":
-		return decodeAs[Application](data)
-	case "bag":
-		return decodeAs[bag](data)
-	case "charm":
-		return decodeAs[Charm](data)
-	case "controller":
-		return decodeAs[ControllerInfo](data)
-	case "credential":
-		return decodeAs[Credential](data)
-	case "file":
-		return decodeAs[File](data)
-	case "firewall":
-		return decodeAs[Firewall](data)
-	case "leadership":
-		return decodeAs[Leadership](data)
-	case "ledger":
-		return decodeAs[Resource](data)
-	case "machine":
-		return decodeAs[Machine](data)
-	case "member":
-		return decodeAs[Member](data)
-	case "model":
-		return decodeAs[ModelInfo](data)
-	case "model-entry":
-		return decodeAs[ModelEntry](data)
-	case "operation":
-		return decodeAs[Operation](data)
-	case "progress":
-		return decodeAs[progress](data)
-	case "receipt":
-		return decodeAs[receipt](data)
-	case "relation":
-		return decodeAs[Relation](data)
-	case "rollout":
-		return decodeAs[rolloutRecord](data)
-	case "secret":
-		return decodeAs[secretRecord](data)
-	case "secret-content":
-		return decodeAs[secretContent](data)
-	case "secret-reader":
-		return decodeAs[secretReader](data)
-	case "sequence":
-		return decodeAs[sequence](data)
-	case "stale-blob":
-		return decodeAs[staleBlob](data)
-	case "status":
-		return decodeAs[statusRecord](data)
-	case "storage":
-		return decodeAs[Storage](data)
-	case "survey":
-		return decodeAs[Survey](data)
-	case "task":
-		return decodeAs[Task](data)
-	case "task-line":
-		return decodeAs[taskLine](data)
-	case "unit":
-		return decodeAs[Unit](data)
-	case "unit-state":
-		return decodeAs[stateEntry](data)
-	case "user":
-		return decodeAs[User](data)
-	}
-	if decode, ok := moreKinds[kind]; ok {
-		return decode(data)
-	}
-	return nil, errors.Errorf("unknown kind of record %q", kind)
-}
-
-var moreKinds = map[string]func([]byte) (record, error){}
-
-func decodeAs[R record](data []byte) (record, error) {
-	var r R
-	err := json.Unmarshal(data, &r)
-	return r, err
 }
 
 // entry is a record and the revision in which it last changed.

@@ -10,11 +10,6 @@ import (
 	"github.com/reeve-project/reeve/internal/fault"
 )
 
-func init() {
-	moreKinds["upgrade"], moreKinds["build"] = decodeAs[Upgrade], decodeAs[storedBuild]
-	moreKinds["model-build"], moreKinds["agent-build"] = decodeAs[modelBuild], decodeAs[agentBuild]
-}
-
 // TheUpgrade is the topic of its record.
 const TheUpgrade Topic = "upgrade"
 

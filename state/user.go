@@ -13,11 +13,6 @@ import (
 	"github.com/reeve-project/reeve/internal/names"
 )
 
-func init() {
-	moreKinds["grant"] = decodeAs[Grant]
-	moreKinds["block"] = decodeAs[Blocks]
-}
-
 // Users is the topic of all of them.
 const Users Topic = "user/"
 

@@ -40,6 +40,7 @@ var groups = []group{
 	{"hook", measureHookTool},
 	{"turnaround", measureTurnaround},
 	{"leader", measureHandover},
+	{"failover", measureFailover},
 	{"teardown", measureTeardown},
 }
 

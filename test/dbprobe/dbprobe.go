@@ -15,8 +15,9 @@ import (
 
 // Probe is a connection to one member of the replica set.
 type Probe struct {
-	Port   int
-	client *mongo.Client
+	Machine string
+	Port    int
+	client  *mongo.Client
 }
 
 // Open connects to the mongod of the controller whose files are in dir.
@@ -32,7 +33,7 @@ func Open(dir string) (*Probe, error) {
 	member := options.Credential{AuthMechanism: "SCRAM-SHA-256", AuthSource: "local", Username: "__system", Password: conf.Mongod.Key}
 	client, err := mongo.Connect(options.Client().SetHosts([]string{conf.Member().HostPort(conf.Mongod.Port)}).
 		SetDirect(true).SetAuth(member).SetTLSConfig(tlsConfig).SetConnectTimeout(5 * time.Second))
-	return &Probe{Port: conf.Mongod.Port, client: client}, err
+	return &Probe{Machine: conf.Machine, Port: conf.Mongod.Port, client: client}, err
 }
 
 // Close ends the connection, whether or not mongod answers.
