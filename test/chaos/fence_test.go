@@ -39,7 +39,7 @@ func TestTheChecksFailWithoutTheFenceAndPassWithIt(t *testing.T) {
 // campaign's check makes of that.
 func lateCommit(t *testing.T, edits ...edit) []string {
 	c := newCluster(t, buildWith(t, edits))
-	c.Run("deploy", witness, "app", "-n", "0")
+	c.Run("deploy", witness, "app")
 	c.set("config of m:app", "first")
 	old, _, _ := c.roles()
 	thaw := c.freeze(old, daemonProcess)

@@ -123,12 +123,17 @@ func TestThePrimaryStepsDownDuringAddModel(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, shipped)
 	const rounds, each = 4, 5
+	var primary *host
 	for round := range rounds {
-		c.awaitControllers()
-		_, primary, _ := c.roles()
+		last := primary
+		c.Eventually("there is a new primary, and two to follow it", func() bool {
+			var sound []*host
+			_, primary, sound = c.roles()
+			return primary != nil && primary != last && len(sound) == 3
+		})
 		var waits []func() harness.Result
 		for i := range each {
-			_, wait := c.Start("add-model", fmt.Sprint("m", round, i), "--no-switch")
+			_, wait := c.Start("add-model", fmt.Sprint("m", round*each+i), "--no-switch")
 			waits = append(waits, wait)
 		}
 		// The first has just been answered, and the others are on their way.
@@ -137,7 +142,7 @@ func TestThePrimaryStepsDownDuringAddModel(t *testing.T) {
 				t.Errorf("add-model: %s", r.Stderr)
 			}
 			if i == 0 {
-				t.Log("step down:", c.stepDown(primary))
+				c.Check(c.stepDown(primary))
 			}
 		}
 	}
