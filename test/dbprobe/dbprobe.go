@@ -74,9 +74,9 @@ func (p *Probe) InTransaction(ctx context.Context) (bool, error) {
 	return cursor.Next(ctx), cursor.Err()
 }
 
-// StepDown has the member, which is the primary, hand over.
+// StepDown has the member, which is the primary, hand over, even if no other has caught up.
 func (p *Probe) StepDown(ctx context.Context) error {
-	return p.run(ctx, bson.D{{Key: "replSetStepDown", Value: 4}, {Key: "secondaryCatchUpPeriodSecs", Value: 3}}).Err()
+	return p.run(ctx, bson.D{{Key: "replSetStepDown", Value: 4}, {Key: "secondaryCatchUpPeriodSecs", Value: 2}, {Key: "force", Value: true}}).Err()
 }
 
 // StepUp has the member call an election, which it wins if it is up to date.
