@@ -148,7 +148,7 @@ func (l Ledger) CloudDifferences(listing harvest.Listing) (all []params.Differen
 	unrecorded := l.unrecorded(listing)
 	for _, id := range slices.Sorted(maps.Keys(unrecorded)) {
 		if tags := unrecorded[id]; tags.IsController {
-			note(tags.ModelName, tags.Machine, "it is left; stop it", "instance %s is an earlier controller's", id)
+			note(tags.ModelName, tags.Machine, "it is left, for `reeve remove-cloud-resource`", "instance %s is an earlier controller's", id)
 		} else {
 			note(tags.ModelName, tags.Machine, "it is marked kept", "instance %s is newer than the backup", id)
 		}

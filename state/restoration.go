@@ -108,11 +108,11 @@ func counterOf(machine string) string {
 	return "machine"
 }
 
-// predatesRestore reports whether an instance in no record was an earlier incarnation's
-// to start. It may well be in use.
-func (l Ledger) predatesRestore(tags harvest.Tags) bool {
-	n, ok := numberIn(tags.Machine)
-	return !tags.IsController && (l.Restoration().Held || ok && n < l.s.floorOf(counterOf(tags.Machine)).Next)
+// predatesRestore reports whether a machine in no record was an earlier incarnation's
+// to add. It may well be in use.
+func (l Ledger) predatesRestore(machine string) bool {
+	n, ok := numberIn(machine)
+	return l.Restoration().Held || ok && n < l.s.floorOf(counterOf(machine)).Next
 }
 
 const newerThanBackup = "it is newer than the backup that the controller was restored from"

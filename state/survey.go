@@ -89,7 +89,7 @@ func (tx LedgerTx) discover(id string, tags harvest.Tags) {
 	} else if ok && start.InstanceID == "" && !start.IsContainer() {
 		// It has landed late, and shares the fate of its start.
 		r = start
-	} else if tx.predatesRestore(tags) {
+	} else if !tags.IsController && tx.predatesRestore(tags.Machine) {
 		r.State, r.Reason = harvest.Kept, newerThanBackup
 	}
 	r.InstanceID, r.Found, r.IsController, r.Marks = id, true, tags.IsController, tags.Marks

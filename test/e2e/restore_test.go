@@ -104,4 +104,6 @@ func TestAControllerThatSurvivesItsRestoreLosesItsAgents(t *testing.T) {
 	s.Run("wait")
 	harness.Equal(t, "config-changed hooks", s.count("base/0", "config-changed"), 1)
 	harness.Equal(t, "instances: three controllers and two machines", len(s.instances()), 5)
+	s.Run("remove-cloud-resource", filepath.Base(s.home), "--no-prompt")
+	harness.Equal(t, "instances without the first controller", len(s.instances()), 4)
 }
