@@ -1,4 +1,4 @@
-.PHONY: build demo test test-lab test-interop chaos chaos-short lint bench clean
+.PHONY: build demo test test-lab test-interop chaos chaos-short lint bench bench-scale clean
 
 # Tests never install anything, so mongod is found or installed first.
 with-mongod = mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod"
@@ -38,10 +38,13 @@ lint:
 	golangci-lint run ./...
 	find .ci examples test/lab -type f -exec awk 'FNR == 1 && /^#!.*[\/ ](ba)?sh( |$$)/ { print FILENAME }' {} + | \
 		xargs shellcheck -x test/lab/*.sh internal/userdata/*.sh
-	ruff check --no-cache test/lab test/interop
+	ruff check --no-cache test/lab test/interop test/bench/peer-nomad
 
 bench: build
-	go run ./test/bench
+	go run ./test/bench $(ARGS)
+
+bench-scale: build
+	go run ./test/bench -only estate,models,churn -runs 3 $(ARGS)
 
 clean:
 	rm -rf bin

@@ -63,7 +63,7 @@ var expected = []struct{ scope, caller, stoppedBy, calls string }{
 
 	{"route", "stranger", "", "GET:/api GET:/model/{uuid}/api POST:/register"},
 	{"route", "new machine", "", "GET:/model/{uuid}/agent-binary GET:/model/{uuid}/mongod"},
-	{"route", "superuser", "", "POST:/backup"},
+	{"route", "superuser", "", "POST:/backup GET:/debug/pprof/{name}"},
 	{"route", "another controller", "", "GET:/vitals"},
 	{"controller", "superuser", "", "ReeveController.ConfirmRestore ReeveController.RestoreStatus"},
 	{"route", "reader", "", "GET:/model/{uuid}/log"},

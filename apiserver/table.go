@@ -197,6 +197,7 @@ func routeTable() []route {
 		{"GET /model/{uuid}/api", access{anyone, onConnection}, (*server).serveRPC},
 		{"POST /register", access{anyone, onConnection}, (*server).serveRegistration},
 		{"GET " + vitalsPath, access{fellow, onController}, (*server).serveVitals},
+		{"GET /debug/pprof/{name}", access{superuser, onController}, (*server).serveProfile},
 		{"POST " + params.BackupRoute, access{superuser, onController}, (*server).serveBackup},
 		{"POST /model/{uuid}/agent-binary", access{superuser, onModel}, (*server).serveBuildUpload},
 		{"GET /model/{uuid}/log", access{modelReader, onModel}, (*server).serveLog},

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/juju/errors"
 
@@ -83,8 +82,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 	book := openAddressBook(dir, link, conf)
 	containers := containersOf(dir, isService, book.addresses, log.Logger("reeve.containers"))
 	upgrader := newUpgrader(installed, link, log, isService, dismiss)
-	// A leader must be back well within leadership-grace of its controller's return.
-	e := dependency.New(dependency.Config{Logger: log.Logger("reeve.engine"), Backoff: worker.Backoff{Min: 50 * time.Millisecond, Max: 2 * time.Second}})
+	e := dependency.New(dependency.Config{Logger: log.Logger("reeve.engine"), Backoff: uplink.Redial()})
 	engine, err := dependency.Complete(e,
 		dependency.Leaf(e, connectionKey, nil, func(ctx context.Context, _ dependency.Inputs) (worker.Worker, error) {
 			w, err := link.Connect(ctx, uplink.Config{Hostname: hostname, Boot: boot, HostKeys: hostKeys, Report: e.Report, API: api.Info{

@@ -134,8 +134,10 @@ func (q *Queue) sent(n, size int) {
 	q.signal()
 }
 
-// Flush waits until the queue is empty, or ctx ends.
+// Flush gives the queue a moment to empty, before its machine goes.
 func (q *Queue) Flush(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
 	_, _ = q.await(ctx, func(n int) bool { return n == 0 })
 }
 

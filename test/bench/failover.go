@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -15,7 +14,7 @@ import (
 	"github.com/reeve-project/reeve/test/dbprobe"
 )
 
-// controllerHost is one of three.
+// controllerHost is a local instance that runs a controller.
 type controllerHost struct {
 	dir, machine string
 	db           *dbprobe.Probe
@@ -150,10 +149,9 @@ func freezeInTransaction(ctx context.Context, r *rig, active, primary controller
 }
 
 func (h controllerHost) signal(pidFile string, signal syscall.Signal) error {
-	text, _ := os.ReadFile(filepath.Join(h.dir, pidFile))
-	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err != nil || pid <= 1 {
-		return errors.Errorf("%s of %s names no process", pidFile, h.dir)
+	pid, err := h.pid(pidFile)
+	if err != nil {
+		return err
 	}
 	return syscall.Kill(pid, signal)
 }

@@ -14,22 +14,32 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
+	"golang.org/x/sync/errgroup"
 )
 
-// transactionsPerRun is how many are timed for one sample, which is their median.
-const transactionsPerRun = 200
+// transactionsPerRun is how many are timed, one after another, for one sample.
+const transactionsPerRun = 500
 
 // mongodFloor is what a bare mongod takes: a replica set of one, with default
 // settings and no authentication.
 type mongodFloor struct {
 	// firstWrite is from the start of the process to its first majority write.
 	firstWrite samples
-	// transaction changes two documents.
-	transaction samples
+	// transaction changes two documents. These are its median, its 99th percentile, and
+	// how many 64 writers make in a second.
+	transaction, transactionTail, rate samples
 }
 
-// sample starts a mongod, measures it once and ends it.
 func (f *mongodFloor) sample(ctx context.Context, r *rig) error {
+	return f.withMongod(ctx, r, f.measureTransaction)
+}
+
+func (f *mongodFloor) sampleRate(ctx context.Context, r *rig) error {
+	return f.withMongod(ctx, r, f.measureRate)
+}
+
+// withMongod starts one, measures it and ends it.
+func (f *mongodFloor) withMongod(ctx context.Context, r *rig, use func(context.Context, *mongo.Database) error) error {
 	dir, err := os.MkdirTemp(r.dir, "floor-")
 	if err != nil {
 		return err
@@ -59,7 +69,7 @@ func (f *mongodFloor) sample(ctx context.Context, r *rig) error {
 		cancel()
 		ended <- err
 	}()
-	err = f.measure(ctx, address, began)
+	err = f.measure(ctx, address, began, use)
 	cancel()
 	if exit := <-ended; err != nil {
 		return errors.Errorf("cannot measure a bare mongod: %v (%v); its log ends:\n%s", err, exit, log.Bytes()[max(0, log.Len()-1000):])
@@ -67,7 +77,7 @@ func (f *mongodFloor) sample(ctx context.Context, r *rig) error {
 	return nil
 }
 
-func (f *mongodFloor) measure(ctx context.Context, address string, began time.Time) error {
+func (f *mongodFloor) measure(ctx context.Context, address string, began time.Time, use func(context.Context, *mongo.Database) error) error {
 	// After a failure the driver waits half a second, which would raise the
 	// floor. So it gets neither a closed port nor a write that is too early.
 	err := poll(ctx, func() bool {
@@ -97,35 +107,57 @@ func (f *mongodFloor) measure(ctx context.Context, address string, began time.Ti
 		return err
 	}
 	f.firstWrite.addTime(time.Since(began))
-	return f.measureTransaction(ctx, db)
-}
-
-func (f *mongodFloor) measureTransaction(ctx context.Context, db *mongo.Database) error {
 	if _, err := db.Collection("b").InsertOne(ctx, bson.M{"_id": 0}); err != nil {
 		return err
 	}
+	return use(ctx, db)
+}
+
+func (f *mongodFloor) measureTransaction(ctx context.Context, db *mongo.Database) error {
+	each, err := transact(ctx, db, 0, transactionsPerRun)
+	if err == nil {
+		f.transaction, f.transactionTail = append(f.transaction, each.median()), append(f.transactionTail, each.percentile(99))
+	}
+	return err
+}
+
+func (f *mongodFloor) measureRate(ctx context.Context, db *mongo.Database) error {
+	const writers, each = 64, 100
+	var writing errgroup.Group
+	began := time.Now()
+	for id := range writers {
+		writing.Go(func() error {
+			_, err := transact(ctx, db, id, each)
+			return err
+		})
+	}
+	err := writing.Wait()
+	f.rate = append(f.rate, writers*each/time.Since(began).Seconds())
+	return err
+}
+
+// transact times n transactions on the two documents with an id.
+func transact(ctx context.Context, db *mongo.Database, id, n int) (each samples, _ error) {
 	session, err := db.Client().StartSession()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer session.EndSession(ctx)
-	var each samples
-	for i := range transactionsPerRun {
+	for i := range n {
 		began := time.Now()
 		_, err := session.WithTransaction(ctx, func(ctx context.Context) (any, error) {
-			change := bson.M{"$set": bson.M{"v": i}}
-			if _, err := db.Collection("a").UpdateByID(ctx, 0, change); err != nil {
+			change, upsert := bson.M{"$set": bson.M{"v": i}}, options.UpdateOne().SetUpsert(true)
+			if _, err := db.Collection("a").UpdateByID(ctx, id, change, upsert); err != nil {
 				return nil, err
 			}
-			return db.Collection("b").UpdateByID(ctx, 0, change)
+			return db.Collection("b").UpdateByID(ctx, id, change, upsert)
 		})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		each.addTime(time.Since(began))
 	}
-	f.transaction = append(f.transaction, each.median())
-	return nil
+	return each, nil
 }
 
 func poll(ctx context.Context, done func() bool) error {

@@ -3,6 +3,7 @@
 // root of the repository:
 //
 //	make bench
+//	make bench-scale
 //	go run ./test/bench -runs 3 -only demo,hook
 //
 // A missed target is a result, so only a failure to measure exits with 1.
@@ -15,16 +16,19 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"log"
 	"os"
 	"os/signal"
 	"runtime"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/charmhub"
+	"github.com/reeve-project/reeve/test/bench/fleet"
 )
 
 // A group is the rows that come from one scenario.
@@ -42,32 +46,60 @@ var groups = []group{
 	{"leader", measureHandover},
 	{"failover", measureFailover},
 	{"teardown", measureTeardown},
+	{"reach", measureReach},
+	{"crowd", measureCrowd},
+	{"processes", measureProcesses},
+}
+
+// largeGroups take minutes each, and the last an hour.
+var largeGroups = []group{
+	{"estate", measureEstate},
+	{"models", measureModels},
+	{"churn", measureChurn},
+}
+
+// settings are the flags that groups heed.
+type settings struct {
+	runs, pairs int
+	idle, churn time.Duration
+	profiles    string
 }
 
 func main() {
+	if slices.Equal(os.Args[1:], []string{fleet.Arg}) {
+		if err := fleet.Serve(); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	os.Setenv(charmhub.URLEnv, "http://127.0.0.1:1") // So that no benchmark reaches the real store.
-	runs := flag.Int("runs", 5, "how many times to run each scenario")
+	var s settings
+	flag.IntVar(&s.runs, "runs", 5, "how many times to run each scenario")
+	flag.IntVar(&s.pairs, "pairs", 100, "the estate's size, in hundreds of units")
+	flag.DurationVar(&s.idle, "idle", time.Minute, "how long to watch the idle estate")
+	flag.DurationVar(&s.churn, "churn", time.Hour, "how long to churn")
+	flag.StringVar(&s.profiles, "profiles", "", "a `folder` for the controller's profiles, where agents are simulated")
 	only := flag.String("only", "", "the `groups` to run, with commas between: "+groupNames())
 	flag.Parse()
 	chosen, err := choose(*only)
 	switch {
 	case flag.NArg() > 0:
 		err = errors.Errorf("unexpected argument %q; pick groups with -only", flag.Arg(0))
-	case *runs < 1:
-		err = errors.New("-runs must be at least 1")
+	case s.runs < 1 || s.pairs < 10 || s.idle < time.Second || s.churn < time.Minute:
+		err = errors.New("-runs must be at least 1, -pairs 10, -idle 1s and -churn 1m")
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "ERROR", err)
 		os.Exit(2)
 	}
-	if err := run(chosen, *runs); err != nil {
+	if err := run(chosen, s); err != nil {
 		fmt.Fprintln(os.Stderr, "ERROR", err)
 		os.Exit(1)
 	}
 }
 
 // run prints what it has measured, even if a later group fails.
-func run(chosen []group, runs int) error {
+func run(chosen []group, s settings) error {
 	// Neither a second Ctrl-C nor a closed pipe may cut the clean-up short.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
@@ -76,13 +108,13 @@ func run(chosen []group, runs int) error {
 	var table []row
 	defer func() {
 		if len(table) > 0 {
-			fmt.Printf("\n%s/%s, %d cores, -runs %d\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runs)
+			fmt.Printf("\n%s/%s, %d cores, -runs %d\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), s.runs)
 			printTable(os.Stdout, table)
 		}
 	}()
 	for _, g := range chosen {
 		fmt.Fprintln(os.Stderr, "Measuring", g.name)
-		r, err := newRig(ctx, runs)
+		r, err := newRig(ctx, s)
 		if err != nil {
 			return err
 		}
@@ -109,19 +141,20 @@ func choose(only string) ([]group, error) {
 		return groups, nil
 	}
 	var chosen []group
+	all := slices.Concat(groups, largeGroups)
 	for name := range strings.SplitSeq(only, ",") {
-		i := slices.IndexFunc(groups, func(g group) bool { return g.name == name })
+		i := slices.IndexFunc(all, func(g group) bool { return g.name == name })
 		if i < 0 {
 			return nil, errors.Errorf("there is no group %q; choose from %s", name, groupNames())
 		}
-		chosen = append(chosen, groups[i])
+		chosen = append(chosen, all[i])
 	}
 	return chosen, nil
 }
 
 func groupNames() string {
 	var names []string
-	for _, g := range groups {
+	for _, g := range slices.Concat(groups, largeGroups) {
 		names = append(names, g.name)
 	}
 	return strings.Join(names, ", ")

@@ -26,12 +26,12 @@ const (
 
 // A rig is one group's temporary folder, and all that runs in it.
 type rig struct {
-	runs   int
+	settings
 	dir    string
 	mongod string
 }
 
-func newRig(ctx context.Context, runs int) (*rig, error) {
+func newRig(ctx context.Context, s settings) (*rig, error) {
 	if _, err := os.Stat(reeveBinary); err != nil {
 		return nil, errors.Errorf("%v; run `make bench` in the root of the repository", err)
 	}
@@ -44,7 +44,7 @@ func newRig(ctx context.Context, runs int) (*rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &rig{runs: runs, dir: dir, mongod: path}, nil
+	return &rig{settings: s, dir: dir, mongod: path}, nil
 }
 
 func (r *rig) clientDir() string { return filepath.Join(r.dir, "client") }
@@ -64,9 +64,14 @@ func (r *rig) instances(daemon string) []string {
 	return dirs
 }
 
-// close returns once the instances' processes are gone, so that they take no
-// time from the next group. It needs no working controller.
 func (r *rig) close() error {
+	r.destroyInstances()
+	return errors.Annotate(os.RemoveAll(r.dir), "cannot clean up")
+}
+
+// destroyInstances returns once their processes are gone, so that they take no time
+// from what comes next. It needs no working controller.
+func (r *rig) destroyInstances() {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	cloud := local.New(r.clientDir(), reeveBinary)
@@ -76,7 +81,6 @@ func (r *rig) close() error {
 			_ = cloud.Destroy(ctx, filepath.Base(dir)) // Failing that, it ends with its folder.
 		}
 	}
-	return errors.Annotate(os.RemoveAll(r.dir), "cannot clean up")
 }
 
 // reeve runs command lines in order, and returns how long they took together.
@@ -144,8 +148,10 @@ func execute(ctx context.Context, env []string, program string, args ...string) 
 	// It is interrupted once, from here, and has time to undo its work.
 	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = env, &syscall.SysProcAttr{Setpgid: true}, 10*time.Second
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return errors.Errorf("`%s`: %v\n%s", cmd, err, bytes.TrimSpace(output))
+	var complaints bytes.Buffer
+	cmd.Stderr = &complaints
+	if err := cmd.Run(); err != nil {
+		return errors.Errorf("`%s`: %v\n%s", cmd, err, bytes.TrimSpace(complaints.Bytes()))
 	}
 	return nil
 }

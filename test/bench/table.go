@@ -19,6 +19,10 @@ func (s samples) median() float64 {
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
+func (s samples) percentile(p int) float64 {
+	return slices.Sorted(slices.Values(s))[min(len(s)*p/100, len(s)-1)]
+}
+
 // A unit formats a sample.
 type unit func(float64) string
 
@@ -36,6 +40,11 @@ const megabyte = 1e6
 
 func megabytes(v float64) string { return fmt.Sprintf("%.1f MB", v/megabyte) }
 
+func kilobytes(v float64) string { return fmt.Sprintf("%.0f kB", v/1e3) }
+func count(v float64) string     { return fmt.Sprintf("%.0f", v) }
+func perSecond(v float64) string { return fmt.Sprintf("%.0f/s", v) }
+func percent(v float64) string   { return fmt.Sprintf("%.1f%%", v*100) }
+
 // A row is one line of the table. Its floor and its target are optional.
 type row struct {
 	what    string
@@ -46,7 +55,12 @@ type row struct {
 	floor     samples
 
 	// The target bounds the median, or else its ratio to the floor's.
-	limit, limitRatio float64
+	limit, limitRatio, leastRatio float64
+}
+
+// tenfold is the row that holds a figure against the same at a tenth of the size.
+func tenfold(what string, u unit, full, tenth samples) row {
+	return row{what: what, unit: u, samples: full, floorName: "at a tenth", floor: tenth, limitRatio: 12}
 }
 
 func (r row) cells() []string {
@@ -60,7 +74,9 @@ func (r row) cells() []string {
 		ratio = fmt.Sprintf("%.2f×", median/r.floor.median())
 	}
 	switch {
-	case r.limitRatio > 0:
+	case r.leastRatio > 0:
+		target, result = fmt.Sprintf("at least %g×", r.leastRatio), verdict(median >= r.leastRatio*r.floor.median())
+	case r.limitRatio > 0 && len(r.floor) > 0:
 		target, result = fmt.Sprintf("%g×", r.limitRatio), verdict(median <= r.limitRatio*r.floor.median())
 	case r.limit > 0:
 		target, result = r.unit(r.limit), verdict(median < r.limit)

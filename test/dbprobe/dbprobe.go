@@ -74,6 +74,31 @@ func (p *Probe) InTransaction(ctx context.Context) (bool, error) {
 	return cursor.Next(ctx), cursor.Err()
 }
 
+// PID returns mongod's.
+func (p *Probe) PID(ctx context.Context) (int, error) {
+	var status struct{ PID int }
+	err := p.run(ctx, bson.D{{Key: "serverStatus", Value: 1}}).Decode(&status)
+	return status.PID, err
+}
+
+// WritesSince counts the writes, and the transactions, that the oplog has from a time on.
+func (p *Probe) WritesSince(ctx context.Context, since time.Time) (int64, error) {
+	return p.client.Database("local").Collection("oplog.rs").CountDocuments(ctx,
+		bson.M{"ts": bson.M{"$gte": bson.Timestamp{T: uint32(since.Unix())}}, "op": bson.M{"$ne": "n"}})
+}
+
+// Size returns the bytes in some collections' documents.
+func (p *Probe) Size(ctx context.Context, collections ...string) (total float64, _ error) {
+	for _, name := range collections {
+		var stats struct{ Size float64 }
+		if err := p.client.Database("reeve").RunCommand(ctx, bson.M{"collStats": name}).Decode(&stats); err != nil {
+			return 0, err
+		}
+		total += stats.Size
+	}
+	return total, nil
+}
+
 // StepDown has the member, which is the primary, hand over, even if no other has caught up.
 func (p *Probe) StepDown(ctx context.Context) error {
 	return p.run(ctx, bson.D{{Key: "replSetStepDown", Value: 4}, {Key: "secondaryCatchUpPeriodSecs", Value: 2}, {Key: "force", Value: true}}).Err()

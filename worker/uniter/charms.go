@@ -45,8 +45,8 @@ func writeNote(path, text string) error {
 	return durable.SyncDir(filepath.Dir(path))
 }
 
-// fetchCharm does what it can of deployCharm's work without touching the unit's files.
-func (u *uniter) fetchCharm(ctx context.Context, c replica.Charm) error {
+// Fetch does what it can of deployCharm's work without touching the unit's files.
+func (u *uniter) Fetch(ctx context.Context, c replica.Charm) error {
 	if u.deployed == "" {
 		// If it cannot be read, the charm is merely deployed again.
 		u.deployed, _ = readNote(u.charmMarker())
@@ -64,7 +64,7 @@ func (u *uniter) fetchCharm(ctx context.Context, c replica.Charm) error {
 // deployCharm gives the unit its own copy of a charm, unless it has one. The
 // caller holds the hook lock.
 func (u *uniter) deployCharm(ctx context.Context, c replica.Charm) error {
-	if err := u.fetchCharm(ctx, c); err != nil || u.deployed == c.URL {
+	if err := u.Fetch(ctx, c); err != nil || u.deployed == c.URL {
 		return err
 	}
 	if u.deployed != "" {

@@ -33,8 +33,8 @@ func progressNote(unitDir string, seq int64) string {
 
 // noteProgress keeps a copy of what the controller has stored, for its successor.
 func (u *uniter) noteProgress() {
-	path := progressNote(u.dir, u.progress.Seq)
-	data, err := json.Marshal(u.progress)
+	path := progressNote(u.dir, u.cycle.Progress().Seq)
+	data, err := json.Marshal(u.cycle.Progress())
 	if err == nil {
 		_ = os.Remove(path) // As in journal.clear.
 		err = os.WriteFile(path, data, 0o600)

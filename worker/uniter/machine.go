@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
-	"time"
 
 	"github.com/juju/errors"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/replica"
 	"github.com/reeve-project/reeve/worker"
+	"github.com/reeve-project/reeve/worker/uniter/cycle"
 	"github.com/reeve-project/reeve/worker/uniter/disks"
 	"github.com/reeve-project/reeve/worker/uplink"
 )
@@ -89,7 +89,7 @@ func (m *machine) run(ctx context.Context, children *worker.Group) error {
 		}
 		for unit := range r.Units {
 			known[unit] = true
-			m.runner.Start(unit, func(context.Context) (worker.Worker, error) { return worker.Go(m.newUniter(unit).run), nil })
+			m.runner.Start(unit, func(context.Context) (worker.Worker, error) { return worker.Go(m.newUniter(unit).cycle.Run), nil })
 		}
 		select {
 		case <-ctx.Done():
@@ -100,14 +100,10 @@ func (m *machine) run(ctx context.Context, children *worker.Group) error {
 }
 
 func (m *machine) newUniter(unit string) *uniter {
-	return &uniter{machine: m, unit: unit, dir: m.unitDir(unit), logger: m.Log.UnitLogger(unit).Child("uniter")}
-}
-
-// flushLog gives the log a moment to reach the controller before the machine goes.
-func (m *machine) flushLog(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	m.Log.Flush(ctx)
+	u := &uniter{machine: m, unit: unit, dir: m.unitDir(unit)}
+	u.cycle = cycle.Unit{Name: unit, Host: u, Link: m.Link, Log: m.Log, HookLock: m.hookLock}
+	u.logger = u.cycle.Logger()
+	return u
 }
 
 func (m *machine) unitDir(unit string) string {

@@ -43,8 +43,8 @@ func (r *rebootRequest) interruption() hook.Result {
 	return hook.Result{Run: r.run, Outcome: hook.Interrupted, Reboot: r.boot}
 }
 
-// reboot returns only when ctx ends. Its caller keeps hooks from starting.
-func (u *uniter) reboot(ctx context.Context) error {
+// RebootMachine returns only when ctx ends. Its caller keeps hooks from starting.
+func (u *uniter) RebootMachine(ctx context.Context) error {
 	if u.Reboot == nil {
 		return errors.New("the unit's charm has asked for a reboot, which this agent may not make; reboot the machine")
 	}
@@ -52,7 +52,7 @@ func (u *uniter) reboot(ctx context.Context) error {
 	// The request is repeated, since one that was accepted may still be cancelled.
 	backoff := worker.Backoff{Min: 30 * time.Second, Max: 5 * time.Minute}
 	for n := 1; ; n++ {
-		u.flushLog(ctx)
+		u.Log.Flush(ctx)
 		if err := u.Reboot(ctx); err != nil && ctx.Err() == nil {
 			u.logger.Errorf("cannot reboot the machine, and no hook runs until it has: %v; reboot it by hand", err)
 		}
@@ -72,8 +72,8 @@ func (m *machine) resumeReboot(ctx context.Context) error {
 			continue
 		}
 		// After an error, the unit's own uniter tries again.
-		if err := u.resume(ctx); err == nil && u.progress.Reboot == r.Machine.Boot {
-			return u.reboot(ctx)
+		if err := u.cycle.Resume(ctx); err == nil && u.cycle.Progress().Reboot == r.Machine.Boot {
+			return u.RebootMachine(ctx)
 		}
 	}
 	return nil

@@ -23,7 +23,7 @@ func (u *uniter) prepareStorage(ctx context.Context, r replica.Replica, run hook
 	if run.Skip {
 		return nil // Or `resolved --no-retry` could never get past storage that cannot be made.
 	}
-	ids := u.progress.Storage
+	ids := u.cycle.Progress().Storage
 	if run.Hook.Kind == hook.StorageAttached {
 		u.releaseStorage(ctx) // Another may still hold its location.
 		ids = append(slices.Clip(ids), run.Hook.Storage)
@@ -86,7 +86,7 @@ func (u *uniter) releaseStorage(ctx context.Context) {
 	ids, err := set.List()
 	for _, id := range ids {
 		r, _ := u.Link.Replica()
-		if _, wanted := storeIn(r.Units[u.unit], id); !wanted && id != u.progress.Failed.Storage && !slices.Contains(u.progress.Storage, id) && !storageIsSetAside(u.dir, id) {
+		if _, wanted := storeIn(r.Units[u.unit], id); !wanted && id != u.cycle.Progress().Failed.Storage && !slices.Contains(u.cycle.Progress().Storage, id) && !storageIsSetAside(u.dir, id) {
 			err = cmp.Or(err, set.Free(ctx, id, false))
 		}
 	}

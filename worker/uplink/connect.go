@@ -17,6 +17,10 @@ import (
 // slowPing is the heartbeat of a machine that has no leader on it.
 const slowPing = 30 * time.Second
 
+// Redial spaces out an agent's tries. A leader must be back well within
+// leadership-grace of its controller's return.
+func Redial() worker.Backoff { return worker.Backoff{Min: 50 * time.Millisecond, Max: 2 * time.Second} }
+
 // Config is what a connection needs.
 type Config struct {
 	API      api.Info

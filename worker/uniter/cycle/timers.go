@@ -1,4 +1,4 @@
-package uniter
+package cycle
 
 import (
 	"time"
