@@ -1,7 +1,6 @@
 package apiserver
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/juju/errors"
@@ -12,7 +11,6 @@ import (
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/presence"
-	"github.com/reeve-project/reeve/internal/replica"
 	"github.com/reeve-project/reeve/state"
 )
 
@@ -29,6 +27,7 @@ func (c *call) hello(args params.HelloArgs) (params.None, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.session.agent == nil {
+		c.feed.Subscription = state.Subscribe(c.id.machine)
 		c.session.agent = &presence.Agent{Caller: c.conn, Drop: c.drop}
 		c.model.Agents.Connect(c.id.machine, c.session.agent, args.Running)
 		c.model.Trail.Heard(c.id.machine, args.Running)
@@ -36,55 +35,26 @@ func (c *call) hello(args params.HelloArgs) (params.None, error) {
 	return params.None{}, nil
 }
 
-func (c *call) nextUpdate(params.None) (replica.Update, error) {
-	if !c.feeding.TryLock() {
-		return replica.Update{}, fault.New(errors.BadRequest, "another NextUpdate is waiting on this connection")
-	}
-	defer c.feeding.Unlock()
-	if c.feed == nil {
-		if err := c.rejoin(); err != nil {
-			return replica.Update{}, err
-		}
-		c.feed = state.NewFeed(c.id.machine)
-	}
-	changes := c.model.Watch(c.topics...)
-	defer changes.Close()
-	for p := c.Cluster.Now(); ; {
-		if err := changes.NextOr(c.ctx, p.Changed); err != nil {
-			return replica.Update{}, err
-		}
-		model := c.model.Snapshot()
-		update, topics, err := c.feed.Next(model)
-		if err != nil {
-			return update, cmp.Or(c.checkInService(model), err)
-		}
-		p = c.Cluster.Now()
-		if addresses := p.Roster.HostPorts(c.Controller.APIPort); !slices.Equal(addresses, c.told) {
-			update.Controllers, c.told = addresses, addresses
-		}
-		if c.topics = topics; !update.Empty() {
-			return update, nil
-		}
-		changes.Follow(topics)
-	}
-}
-
 func (c *call) writeLog(batch params.LogBatch) (params.None, error) {
 	log, err := await(c.ctx, &c.Sources.Logs, c.id.model, "the model's log")
 	if err != nil {
 		return params.None{}, err
 	}
+	return params.None{}, log.Append(c.ctx, c.ownLines(batch.Records))
+}
+
+// ownLines lets an agent speak only for its machine and the units on it.
+func (c *call) ownLines(records []params.LogRecord) []params.LogRecord {
 	model := c.model.Snapshot()
-	for i := range batch.Records {
-		// An agent speaks only for its machine and the units on it.
-		r := &batch.Records[i]
+	for i := range records {
+		r := &records[i]
 		name, _ := names.Unit.Parse(r.Entity)
 		if unit, _ := model.Unit(name); unit.Machine != c.id.machine {
 			r.Entity = names.Machine.Tag(c.id.machine)
 		}
 		r.Message = r.Message[:min(len(r.Message), logqueue.MaxMessageSize)]
 	}
-	return params.None{}, log.Append(c.ctx, batch.Records)
+	return records
 }
 
 func (c *call) readCharm(args params.ReadCharmArgs) (params.Chunk, error) {
@@ -94,38 +64,69 @@ func (c *call) readCharm(args params.ReadCharmArgs) (params.Chunk, error) {
 	if app.CharmURL != args.URL {
 		return params.Chunk{}, errDenied()
 	}
-	data, err := c.model.Blobs.Chunk(c.ctx, model.CharmOf(app).Blob, args.Chunk)
+	data, err := c.chunks.read(c.ctx, c.model.Blobs, model.CharmOf(app).Blob, args.Chunk)
 	return params.Chunk{Data: data}, err
 }
 
 func (c *call) getProgress(args params.UnitRef) (hook.Progress, error) {
-	return c.model.Snapshot().Progress(args.Unit), nil
+	progress := c.model.Snapshot().Progress(args.Unit)
+	// Whoever made the last commit may not have stayed for its answer.
+	c.feed.Refresh(args.Unit, progress.Seq)
+	return progress, nil
 }
 
 func (c *call) beginRun(args params.BeginRunArgs) (params.Verdict, error) {
-	// Marked before it is checked: a waiter who sees a later snapshot than the
-	// check did is then sure to see the mark.
-	c.agent.Begin(args.Unit, args.Run)
-	if err := c.model.Snapshot().MayRun(args.Unit, args.Run); err != nil {
-		c.agent.Withdraw(args.Unit)
+	if err := c.begin(args.Unit, args.Run, 0); err != nil {
 		return params.Verdict{Refusal: err.Error()}, nil
 	}
-	c.model.Trail.Heard(c.id.machine, map[string]hook.Run{args.Unit: args.Run})
 	return params.Verdict{}, nil
 }
 
-func (c *call) commitRun(args params.CommitRunArgs) (params.Verdict, error) {
-	err := c.verifySecrets(args.Result.Secrets)
-	if err == nil {
+// begin allows a run, or says why not. One that was chosen from a replica that is still
+// current needs no second opinion: the function that chooses is the same.
+func (c *call) begin(unit string, run hook.Run, seen int) error {
+	// Marked before it is checked: a waiter who sees a later snapshot than the
+	// check did is then sure to see the mark.
+	c.agent.Begin(unit, run)
+	if seen == 0 || seen != c.feed.Current(c.model.ModelScope) {
+		if err := c.model.Snapshot().MayRun(unit, run); err != nil {
+			c.agent.Withdraw(unit)
+			return err
+		}
+	}
+	c.model.Trail.Heard(c.id.machine, map[string]hook.Run{unit: run})
+	return nil
+}
+
+func (c *call) withdrawRun(args params.UnitRef) (params.None, error) {
+	c.agent.Withdraw(args.Unit)
+	c.model.Trail.Heard(c.id.machine, map[string]hook.Run{args.Unit: {}})
+	return params.None{}, nil
+}
+
+func (c *call) commitRun(args params.CommitRunArgs) (verdict params.Verdict, err error) {
+	// The lines of all who share a transaction then share a write.
+	if log, ok := c.Sources.Logs.Get(c.id.model); ok && len(args.Log) > 0 && !c.logged {
+		stored := log.Begin(c.ownLines(args.Log))
+		defer func() { c.logged = stored(c.ctx) == nil; verdict.Logged = c.logged }()
+	}
+	verdict.Logged = c.logged
+	if err = c.verifySecrets(args.Result.Secrets); err == nil {
 		err = c.model.Change(c.ctx, func(tx state.ModelTx) error { return tx.CommitRun(args.Unit, args.Result) })
 	}
-	if errors.Is(err, state.ErrRefused) {
-		return params.Verdict{Refusal: err.Error()}, nil
-	}
-	if err == nil && args.Result.Hook.Kind == hook.Finish {
+	switch {
+	case errors.Is(err, state.ErrRefused):
+		verdict.Refusal = err.Error()
+		return verdict, nil
+	case err != nil:
+		return verdict, err
+	case args.Result.Hook.Kind == hook.Finish:
 		c.agent.Withdraw(args.Unit)
+	case args.Next != nil:
+		verdict.Begun = c.begin(args.Unit, *args.Next, args.Seen) == nil
 	}
-	return params.Verdict{}, err
+	verdict.Current = c.feed.Current(c.model.ModelScope)
+	return verdict, nil
 }
 
 func (c *call) claimPromise(args params.UnitRef) (params.Promise, error) {

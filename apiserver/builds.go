@@ -60,7 +60,12 @@ func (s *server) serveStoredBinary(w http.ResponseWriter, r *http.Request) (bool
 }
 
 func (c *call) nextBuild(outcome builds.Outcome) (builds.Order, error) {
-	return state.NextOrder(c.ctx, c.model.ModelScope, c.id.machine, outcome)
+	if err := state.AnswerOrder(c.ctx, c.model.ModelScope, c.id.machine, outcome); err != nil {
+		return builds.Order{}, err
+	}
+	model := c.model.Snapshot()
+	machine, err := model.Machine(c.id.machine)
+	return model.OrderFor(machine), err
 }
 
 func (c *call) readBuild(args params.ReadBuildArgs) (params.Chunk, error) {

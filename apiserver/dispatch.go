@@ -31,6 +31,8 @@ type call struct {
 	agent *presence.Agent
 	// model is set for every call that is not on the connection or controller.
 	model Model
+	// logged is set once a try has stored the lines that came with the request.
+	logged bool
 }
 
 type methodKey struct {
@@ -118,12 +120,6 @@ func (s *session) dispatch(ctx context.Context, req rpc.Request) (any, error) {
 	s.mu.Lock()
 	c := &call{session: s, ctx: ctx, object: req.Object, id: s.id, agent: s.agent}
 	s.mu.Unlock()
-	if c.id.machine != "" {
-		s.idle.Reset(agentTimeout)
-	}
-	if c.agent != nil {
-		c.agent.Hear()
-	}
 
 	if c.id.known() {
 		done, err := s.budgets.spend(ctx, c.id, len(req.Params))
@@ -145,9 +141,10 @@ func (s *session) dispatch(ctx context.Context, req rpc.Request) (any, error) {
 	case m.who == machineAgent && c.id.machine != "" && c.agent == nil && m.name != params.Hello.Name:
 		return nil, fault.New(errors.BadRequest, "call Agent.Hello first")
 	}
-	c.key = c.id.user.Name + " " + m.facade + "." + m.name + " " + cmp.Or(req.Key, rand.Text())
-
 	r := request{access: m.access, effect: m.effect, id: c.id, name: m.facade + "." + m.name, args: req.Params}
+	if c.id.machine == "" {
+		c.key = c.id.user.Name + " " + r.name + " " + cmp.Or(req.Key, rand.Text())
+	}
 	if c.id.user.Name != "" && m.inOutage {
 		r.id.user.Superuser = s.wasSuperuser(c.id)
 	} else if c.id.user.Name != "" {

@@ -51,7 +51,7 @@ var expected = []struct{ scope, caller, stoppedBy, calls string }{
 	{"model", "superuser", "", "ReeveModel.KeptInstance"},
 
 	{"model", "agent", "", "Agent.FinishTask Agent.Hello Agent.Join Agent.LogTask Agent.NextUpdate Agent.StartTask Agent.WriteLog"},
-	{"model", "unit's agent", "", `Agent.BeginRun Agent.ClaimPromise Agent.CommitRun Agent.FindResource Agent.GetCloudSpec
+	{"model", "unit's agent", "", `Agent.BeginRun Agent.ClaimPromise Agent.CommitRun Agent.WithdrawRun Agent.FindResource Agent.GetCloudSpec
 		Agent.GetGoalState Agent.GetProgress Agent.GetStatus Agent.GetUnitState Agent.OwnedSecrets Agent.ReadBag Agent.ReadCharm
 		Agent.ReadResource Agent.ReadSecret Agent.ReportStorage Agent.SealSecret Agent.SetLeaderSettings Agent.SetStatus Agent.SetWorkloadVersion`},
 

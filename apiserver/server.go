@@ -54,6 +54,7 @@ type server struct {
 	Config
 	methods   map[methodKey]method
 	store     storeCache
+	chunks    *chunkCache
 	passwords *password.Keeper
 	roster    roster
 	budgets   budgets
@@ -63,11 +64,13 @@ type server struct {
 	// requests is held for reading by each one under way, websockets included,
 	// which http.Server does not wait for.
 	requests sync.RWMutex
+	// life ends with the server.
+	life context.Context
 }
 
 // Start listens, and returns the worker that serves.
 func Start(cfg Config) (worker.Worker, error) {
-	s := &server{Config: cfg, passwords: password.NewKeeper(), trimDue: make(chan struct{}, 1)}
+	s := &server{Config: cfg, chunks: newChunkCache(), passwords: password.NewKeeper(), trimDue: make(chan struct{}, 1)}
 	s.loadRoster()
 	var err error
 	if s.methods, err = indexMethods(methodTable()); err != nil {
@@ -103,6 +106,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, mux http.Hand
 	defer following.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	s.life = ctx
 	following.Go(func() { s.followUsers(ctx) })
 	following.Go(func() { s.trimAudit(ctx) })
 	defer s.Sources.Presence.Listen()()

@@ -37,39 +37,91 @@ type session struct {
 	id    identity
 	agent *presence.Agent
 
-	// feeding is held by the one NextUpdate call that may use feed and topics.
-	feeding sync.Mutex
-	feed    *state.Feed
-	topics  []state.Topic
-	// told is the controllers' addresses, as the agent was last sent them.
-	told []string
-
+	feed     feed
 	watchers watchers
 }
 
+// writeBuffers spares each of thousands of quiet connections one of its own.
+var writeBuffers sync.Pool
+
 func upgrade(w http.ResponseWriter, r *http.Request) (*websocket.Conn, error) {
 	// Any origin will do: there are no cookies, so a page gains nothing by it.
-	upgrader := websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }}
+	upgrader := websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }, ReadBufferSize: 1024, WriteBufferPool: &writeBuffers}
 	return upgrader.Upgrade(w, r, nil)
 }
 
+// serveRPC lets the request end, and with it the buffers and the deep stack that HTTP and
+// the handshake needed. They would be most of what a connection costs.
 func (s *server) serveRPC(w http.ResponseWriter, r *http.Request) error {
 	ws, err := upgrade(w, r)
 	if err != nil {
 		return nil // The upgrader has answered.
 	}
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-	sess := &session{server: s, conn: rpc.New(ws), drop: cancel, id: identity{model: r.PathValue("uuid")}}
-	sess.idle = time.AfterFunc(loginTimeout, cancel)
-	defer sess.idle.Stop()
-	sess.conn.SetReadLimit(maxLoginFrame)
-	_ = sess.conn.Serve(ctx, sess.dispatch) // It only says how the connection ended.
-	sess.watchers.stopAll()
-	if sess.agent != nil {
-		sess.agent.Disconnect()
+	if !s.requests.TryRLock() {
+		ws.Close()
+		return nil
 	}
+	ctx, cancel := context.WithCancel(context.WithValue(s.life, visitorKey{}, r.Context().Value(visitorKey{})))
+	stop := context.AfterFunc(reignOf(r.Context()), cancel)
+	sess := &session{server: s, conn: rpc.New(ws), drop: cancel, id: identity{model: r.PathValue("uuid")}}
+	go func() {
+		defer s.requests.RUnlock()
+		defer stop()
+		sess.run(ctx)
+	}()
 	return nil
+}
+
+func (s *session) run(ctx context.Context) {
+	defer s.drop()
+	s.idle = time.AfterFunc(loginTimeout, s.drop)
+	defer s.idle.Stop()
+	s.conn.SetReadLimit(maxLoginFrame)
+	_ = s.conn.Serve(ctx, s.receive) // It only says how the connection ended.
+	s.watchers.stopAll()
+	if s.agent != nil {
+		s.agent.Disconnect()
+		s.feed.Close()
+	}
+}
+
+// receive does an agent's waiting while the call's stack is still small.
+func (s *session) receive(ctx context.Context, req rpc.Request) (any, error) {
+	s.mu.Lock()
+	machine, agent := s.id.machine, s.agent
+	s.mu.Unlock()
+	if machine != "" {
+		s.idle.Reset(agentTimeout)
+	}
+	if agent != nil {
+		agent.Hear()
+	}
+	if agent != nil && req.Facade == params.Hello.Facade {
+		switch req.Method {
+		case params.NextUpdate.Name:
+			s.feed.awaitNews(ctx)
+		case params.CommitRun.Name:
+			leave, err := agent.Queue(ctx)
+			if err != nil {
+				return nil, err
+			}
+			defer leave()
+		}
+		growStack(0)
+	}
+	return s.dispatch(ctx, req)
+}
+
+// growStack makes room for a handler at one stroke. Go would double the stack three times
+// on the way down, and copy every frame each time.
+//
+//go:noinline
+func growStack(zero int) byte {
+	if zero == 0 {
+		return 0 // The frame is made, and never touched.
+	}
+	var room [16 << 10]byte
+	return room[zero]
 }
 
 func (c *call) login(req params.LoginRequest) (result params.LoginResult, err error) {

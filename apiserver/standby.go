@@ -68,7 +68,7 @@ func (d director) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(p.Reign, cancel)()
-	r = r.WithContext(ctx)
+	r = r.WithContext(context.WithValue(ctx, reignKey{}, p.Reign))
 
 	switch active, standby := p.Superior(); {
 	case standby && direct:
@@ -84,6 +84,17 @@ func (d director) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		d.here.ServeHTTP(w, r)
 	}
+}
+
+type reignKey struct{}
+
+// reignOf returns the context that ends when the active controller is no longer the one
+// that a request found.
+func reignOf(request context.Context) context.Context {
+	if reign, ok := request.Value(reignKey{}).(context.Context); ok {
+		return reign
+	}
+	return context.Background()
 }
 
 func (d director) proxy(active cluster.Member) http.Handler {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/juju/errors"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/fault"
@@ -18,6 +20,7 @@ import (
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/version"
 	"github.com/reeve-project/reeve/state"
+	"github.com/reeve-project/reeve/worker"
 )
 
 func (c *call) fullStatus(args params.StatusArgs) (params.FullStatus, error) {
@@ -40,35 +43,26 @@ func (c *call) fullStatus(args params.StatusArgs) (params.FullStatus, error) {
 		Relations:           []params.RelationStatus{},
 		ControllerTimestamp: time.Now().UTC(),
 	}
-	hosts, owners := map[string]bool{}, map[string]bool{}
-	for _, app := range v.model.Applications() {
-		units := v.model.UnitsOf(app.Name)
-		shown := slices.DeleteFunc(slices.Clone(units), func(u state.Unit) bool { return !v.shows(u) })
-		if len(shown) > 0 || v.matches(app.Name) {
-			status.Applications[app.Name] = v.application(app, units, shown)
-		}
-		for _, unit := range shown {
-			hosts[unit.Machine], owners[names.Unit.Tag(unit.Name)] = true, true
-		}
+	shown, hosts := v.choose()
+	apps := slices.DeleteFunc(v.model.Applications(), func(app state.Application) bool { return !shown[app.Name] })
+	for i, s := range inParallel(apps, func(app state.Application) params.ApplicationStatus { return v.application(app, shown) }) {
+		status.Applications[apps[i].Name] = s
 	}
 	if args.IncludeStorage {
 		status.Storage = slices.DeleteFunc(storageDetails(v.model), func(s params.StorageDetails) bool {
-			return len(v.patterns) > 0 && !owners[s.OwnerTag]
+			owner, _ := names.Unit.Parse(s.OwnerTag)
+			return len(v.patterns) > 0 && !shown[owner]
 		})
 	}
-	for _, machine := range v.model.Machines() {
-		if !hosts[machine.ID] && !v.matchesMachine(machine.ID) {
-			continue
+	for _, s := range inParallel(hosts, func(id string) params.MachineStatus {
+		machine, _ := v.model.Machine(id)
+		return v.machine(machine)
+	}) {
+		if host, ok := status.Machines[names.HostOf(s.ID)]; ok {
+			host.Containers[s.ID] = s
+		} else {
+			status.Machines[s.ID] = s
 		}
-		host, err := v.model.Machine(machine.Host())
-		if err != nil {
-			status.Machines[machine.ID] = v.machine(machine)
-			continue
-		}
-		if _, shown := status.Machines[host.ID]; !shown {
-			status.Machines[host.ID] = v.machine(host)
-		}
-		status.Machines[host.ID].Containers[machine.ID] = v.machine(machine)
 	}
 	for _, r := range v.model.Relations() {
 		if slices.ContainsFunc(r.Sides, func(s hook.Side) bool { return status.Applications[s.Application].Charm != "" }) {
@@ -106,16 +100,74 @@ func (v statusView) matchesMachine(id string) bool {
 	return v.matches(id) || names.IsContainer(id) && v.matches(names.HostOf(id))
 }
 
-// shows takes a principal and its subordinates together: if one matches, all do.
-func (v statusView) shows(unit state.Unit) bool {
-	matches := func(name string) bool { return v.matches(name) || v.matches(names.ApplicationOf(name)) }
-	principal := cmp.Or(unit.Principal, unit.Name)
-	return v.matchesMachine(unit.Machine) || matches(principal) ||
-		slices.ContainsFunc(v.model.SubordinatesOf(principal), func(u state.Unit) bool { return matches(u.Name) })
+// choose returns the names of the applications and units to show, and the machines, each
+// host before its containers. It goes by names, so that a few cost little in a large model.
+func (v statusView) choose() (shown map[string]bool, machines []string) {
+	shown, hosts := map[string]bool{}, map[string]bool{}
+	// A principal and its subordinates go together: if one matches, all do.
+	show := func(unit state.Unit) {
+		if principal := cmp.Or(unit.Principal, unit.Name); !shown[principal] {
+			shown[principal], shown[names.ApplicationOf(principal)], hosts[unit.Machine] = true, true, true
+			for _, subordinate := range v.model.SubordinatesOf(principal) {
+				shown[subordinate.Name], shown[subordinate.Application()] = true, true
+			}
+		}
+	}
+	apps := map[string]bool{}
+	for _, app := range v.model.Applications() {
+		apps[app.Name] = v.matches(app.Name)
+		shown[app.Name] = apps[app.Name]
+	}
+	for name := range v.model.UnitNames() {
+		if len(v.patterns) == 0 {
+			shown[name] = true
+		} else if apps[names.ApplicationOf(name)] || v.matches(name) {
+			unit, _ := v.model.Unit(name)
+			show(unit)
+		}
+	}
+	for id := range v.model.MachineIDs() {
+		matches := v.matchesMachine(id)
+		if matches && len(v.patterns) > 0 {
+			for _, unit := range v.model.UnitsOn(id) {
+				show(unit)
+			}
+		}
+		if matches || hosts[id] {
+			hosts[id], hosts[names.HostOf(id)] = true, true
+		}
+	}
+	for id := range v.model.MachineIDs() {
+		if hosts[id] {
+			machines = append(machines, id)
+		}
+	}
+	return shown, machines
+}
+
+// inParallel maps items on all the cores. A panic is the caller's, as if it had used none.
+func inParallel[T, R any](items []T, f func(T) R) []R {
+	results, cores := make([]R, len(items)), min(runtime.GOMAXPROCS(0), len(items))
+	var shares errgroup.Group
+	for core := range cores {
+		shares.Go(func() error {
+			return worker.Protect(func() error {
+				for i := core * len(items) / cores; i < (core+1)*len(items)/cores; i++ {
+					results[i] = f(items[i])
+				}
+				return nil
+			})
+		})
+	}
+	if err := shares.Wait(); err != nil {
+		panic(err)
+	}
+	return results
 }
 
 // application derives its status from all its units, and lists those that are shown.
-func (v statusView) application(app state.Application, units, shown []state.Unit) params.ApplicationStatus {
+func (v statusView) application(app state.Application, shown map[string]bool) params.ApplicationStatus {
+	units := v.model.UnitsOf(app.Name)
 	status := params.ApplicationStatus{
 		Charm: app.CharmURL, CharmChannel: app.Channel, CharmVersion: v.model.CharmOf(app).Meta.Version, Base: params.Base(app.Base), Life: unlessAlive(app.Life),
 		Relations: map[string][]string{}, Units: map[string]params.UnitStatus{}, SubordinateTo: []string{},
@@ -125,17 +177,15 @@ func (v statusView) application(app state.Application, units, shown []state.Unit
 	status.WorkloadVersion = leader.WorkloadVersion
 	workloads := make([]state.Status, len(units))
 	for i, unit := range units {
-		workloads[i] = v.model.WorkloadStatus(unit, v.agents)
+		standing := v.model.StandingOf(unit, v.agents)
+		if workloads[i] = standing.Workload(); unit.Principal == "" && shown[unit.Name] {
+			status.Units[unit.Name] = v.unit(standing)
+		}
 		// A new leader may not have said its own yet.
 		status.WorkloadVersion = cmp.Or(status.WorkloadVersion, unit.WorkloadVersion)
 	}
 	status.Status = detailed(v.model.ApplicationStatus(app, workloads))
 	status.Status.Data.Refresh = v.model.RefreshNote(app, v.agents)
-	for _, unit := range shown {
-		if unit.Principal == "" {
-			status.Units[unit.Name] = v.unit(unit)
-		}
-	}
 	for _, r := range v.model.RelationsOf(app.Name) {
 		own, _ := hook.RelationOf(app.Name, r.ID, r.Sides)
 		status.Relations[own.Endpoint] = append(status.Relations[own.Endpoint], own.RemoteApp)
@@ -160,19 +210,19 @@ func shownBindings(model state.Model, app state.Application) map[string]string {
 	return bindings
 }
 
-func (v statusView) unit(unit state.Unit) params.UnitStatus {
-	machine, _ := v.model.Machine(unit.Machine)
+func (v statusView) unit(s state.Standing) params.UnitStatus {
+	unit, machine := &s.Unit, &s.Machine
 	status := params.UnitStatus{
-		WorkloadStatus: detailed(v.model.WorkloadStatus(unit, v.agents)), AgentStatus: ofAgent(v.model.AgentStatus(unit, v.agents), unit.Life),
+		WorkloadStatus: detailed(s.Workload()), AgentStatus: ofAgent(s.Agent(), unit.Life),
 		PublicAddress: cmp.Or(machine.PublicAddress, machine.Address), OpenedPorts: asText(unit.Ports.Ranges()),
 		Leader: v.model.Leadership(unit.Application()).Holder == unit.Name, WorkloadVersion: unit.WorkloadVersion,
-		Charm: v.model.UpgradingFrom(unit), Subordinates: map[string]params.UnitStatus{},
+		Charm: v.model.UpgradingFrom(s.Unit), Subordinates: map[string]params.UnitStatus{},
 	}
 	if unit.Principal == "" {
 		status.Machine = unit.Machine
 	}
 	for _, subordinate := range v.model.SubordinatesOf(unit.Name) {
-		status.Subordinates[subordinate.Name] = v.unit(subordinate)
+		status.Subordinates[subordinate.Name] = v.unit(v.model.StandingOf(subordinate, v.agents))
 	}
 	return status
 }

@@ -171,6 +171,7 @@ func methodTable() []method {
 		rpcMethod(params.ReadCharm, machineAgent, onOwnUnit, (*call).readCharm),
 		rpcMethod(params.GetProgress, machineAgent, onOwnUnit, (*call).getProgress),
 		rpcMethod(params.BeginRun, machineAgent, onOwnUnit, (*call).beginRun),
+		rpcMethod(params.WithdrawRun, machineAgent, onOwnUnit, (*call).withdrawRun),
 		rpcMethod(params.CommitRun, machineAgent, onOwnUnit, (*call).commitRun),
 		rpcMethod(params.ClaimPromise, machineAgent, onOwnUnit, (*call).claimPromise),
 		rpcMethod(params.SetLeaderSettings, machineAgent, onOwnUnit, (*call).setLeaderSettings),

@@ -41,31 +41,49 @@ func (c *call) wait(args params.WaitArgs) (params.Activity, error) {
 	goal := state.Goal{Applications: args.Applications, Status: args.Status}
 	changes := c.model.Watch(state.Everything)
 	defer changes.Close()
-	news := time.After(newsEvery)
+	var busy []state.Busy
+	var lookAt time.Time
+	news := time.Now().Add(newsEvery)
 	for {
 		// The snapshot is taken before the agents are asked; see beginRun.
-		agents, began := c.model.Agents.Changed(), time.Now()
-		activity := summarize(c.model.Snapshot().Unsettled(goal, c.model.Agents))
-		if err := c.model.Check(); err != nil {
-			return activity, err
+		agents, began, model := c.model.Agents.Changed(), time.Now(), c.model.Snapshot()
+		// A look at all of a large model is costly, and one busy unit is answer enough.
+		busy = model.StillBusy(busy, goal, c.model.Agents)
+		look := len(busy) == 0 || !began.Before(lookAt)
+		if look {
+			busy = model.Unsettled(goal, c.model.Agents)
+			activity := summarize(busy)
+			if err := c.model.Check(); err != nil {
+				return activity, err
+			}
+			if activity.Done || activity.Busy[0].Failed || args.Seen == "" || began.After(news) && activity.Digest != args.Seen {
+				return activity, nil
+			}
+			lookAt = nextLook(began)
 		}
-		if activity.Done || activity.Busy[0].Failed || args.Seen == "" || news == nil && activity.Digest != args.Seen {
-			return activity, nil
+		var later <-chan time.Time
+		if !look || !began.After(news) {
+			later = time.After(time.Until(lookAt))
 		}
-		// On a large, busy model, looking takes at most a fifth of a core.
-		if err := worker.Sleep(c.ctx, 4*time.Since(began)); err != nil {
-			return activity, err
+		// The end may be near, so this rest is a short one.
+		if err := worker.Sleep(c.ctx, worker.RestAfter(began)/4); err != nil {
+			return params.Activity{}, err
 		}
 		select {
 		case <-changes.Changes():
 		case <-changes.Stopped():
+			return params.Activity{}, c.model.Check()
 		case <-agents:
-		case <-news:
-			news = nil
+		case <-later:
 		case <-c.ctx.Done():
-			return activity, c.ctx.Err()
+			return params.Activity{}, c.ctx.Err()
 		}
 	}
+}
+
+// nextLook spaces out the looks that can only yield progress, or a failure.
+func nextLook(began time.Time) time.Time {
+	return time.Now().Add(min(max(40*time.Since(began), newsEvery), 10*time.Second))
 }
 
 func (c *call) awaitRemoval(args params.AwaitRemovalArgs) (params.Activity, error) {
@@ -77,13 +95,14 @@ func (c *call) awaitRemoval(args params.AwaitRemovalArgs) (params.Activity, erro
 	changes := controller.Watch(state.Models)
 	defer changes.Close()
 	for news := args.Seen == ""; ; {
+		began := time.Now()
 		busy, err := c.removalBlockers(controller.Snapshot(), uuid)
 		activity := summarize(busy)
 		if err != nil || activity.Done || news && activity.Digest != args.Seen {
 			return activity, err
 		}
 		// The end comes as a change; progress, in any number of models, is sampled.
-		ctx, cancel := context.WithTimeout(c.ctx, newsEvery)
+		ctx, cancel := context.WithDeadline(c.ctx, nextLook(began))
 		err = changes.Next(ctx)
 		cancel()
 		if news = errors.Is(err, context.DeadlineExceeded); err != nil && !news {

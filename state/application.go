@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -54,7 +53,7 @@ func (a Application) indexes() []string { return []string{"charm-user/" + a.Char
 
 // charmStamp changes with what owes a unit upgrade-charm.
 func (a Application) charmStamp() string {
-	return fmt.Sprint(a.CharmURL, " ", slices.Sorted(maps.Values(a.Resources)))
+	return a.CharmURL + " [" + strings.Join(slices.Sorted(maps.Values(a.Resources)), " ") + "]"
 }
 
 // Application looks an application up.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"maps"
 
 	"github.com/juju/errors"
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -54,9 +55,12 @@ func (s Shelf[V]) Get(ctx context.Context, key string) (value V, _ error) {
 }
 
 // Newest yields the values, from the last key to the first.
-func (s Shelf[V]) Newest(ctx context.Context) iter.Seq2[V, error] {
+func (s Shelf[V]) Newest(ctx context.Context) iter.Seq2[V, error] { return s.newest(ctx, bson.M{}) }
+
+func (s Shelf[V]) newest(ctx context.Context, filter bson.M) iter.Seq2[V, error] {
+	maps.Copy(filter, under(s.prefix))
 	return func(yield func(V, error) bool) {
-		cursor, err := s.db.archive.Find(ctx, under(s.prefix), options.Find().SetSort(bson.M{"_id": -1}).SetBatchSize(64))
+		cursor, err := s.db.archive.Find(ctx, filter, options.Find().SetSort(bson.M{"_id": -1}).SetBatchSize(64))
 		if err != nil {
 			yield(*new(V), unavailable(err))
 			return

@@ -99,7 +99,7 @@ func addDoc(w *backup.Writer, kind backup.Kind, doc any) error {
 func writeScope(w *backup.Writer, name string, s *snapshot) error {
 	// The head leaves its writer and its lease behind.
 	err := addDoc(w, backup.Record, bson.M{"_id": name + "/", "epoch": int64(0), "term": int64(0), "rev": s.rev})
-	s.tree.Scan(func(key string, e entry) bool {
+	s.tree.all(func(key string, e entry) bool {
 		if err == nil && key == e.record.key() {
 			var text []byte
 			if text, err = json.Marshal(e.record); err == nil {

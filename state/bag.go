@@ -1,7 +1,8 @@
 package state
 
 import (
-	"fmt"
+	"encoding/binary"
+	"encoding/hex"
 	"iter"
 	"maps"
 	"strconv"
@@ -36,7 +37,9 @@ func (b bag) indexes() []string {
 
 func bagsIn(relation int) string  { return "bag/" + strconv.Itoa(relation) + "/" }
 func inScope(relation int) string { return string(Memberships) + strconv.Itoa(relation) + "/" }
-func sortable(rev int64) string   { return fmt.Sprintf("%016x", rev) }
+func sortable(rev int64) string {
+	return hex.EncodeToString(binary.BigEndian.AppendUint64(nil, uint64(rev)))
+}
 
 // bagsByAge orders one side's bags by their last change, so that finding what
 // is new costs no more than there is of it. Each container's are apart.

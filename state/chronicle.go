@@ -174,12 +174,12 @@ func (c *Chronicler) unit(name string, at time.Time) {
 		c.forget(name, params.WorkloadHistory, params.UnitAgentHistory)
 		return
 	}
-	c.workload(name, c.model.WorkloadStatus(unit, c.agents), at)
-	h, inHook := c.model.running(unit, c.agents)
+	s := c.model.StandingOf(unit, c.agents)
+	c.workload(name, s.Workload(), at)
 	_, inTask := c.model.runningTask(name)
-	switch skipped := inHook && c.agents.runs[name].Skip; {
-	case !c.agents.Connected(unit.Machine) || !skipped && (inTask || inHook && h.Kind != hook.UpdateStatus):
-		c.note(name, params.UnitAgentHistory, c.model.AgentStatus(unit, c.agents), at)
+	switch skipped := s.running && s.run.Skip; {
+	case !s.connected || !skipped && (inTask || s.running && s.run.Hook.Kind != hook.UpdateStatus):
+		c.note(name, params.UnitAgentHistory, s.Agent(), at)
 		delete(c.ended, name)
 	case c.last[subject{name, params.UnitAgentHistory}].Value != "idle":
 		c.ended[name] = at

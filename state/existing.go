@@ -7,7 +7,6 @@ import (
 
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/fault"
-	"github.com/reeve-project/reeve/internal/harvest"
 )
 
 // ManualPrefix begins the instance id of a host that is not the cloud's.
@@ -40,12 +39,8 @@ func (tx ModelTx) Enlist(e Enlistment) (string, error) {
 
 // Enlisted returns the number of the machine that awaits a nonce, if any does.
 func (m Model) Enlisted(nonceHash string) string {
-	for _, machine := range m.Awaited() {
-		if machine.NonceHash == nonceHash {
-			return machine.ID
-		}
-	}
-	return ""
+	machine, _ := get[Machine](m.s, awaitingNonce+nonceHash)
+	return machine.ID
 }
 
 // InCloud reports whether the machine has an instance of its cloud's.
@@ -55,10 +50,8 @@ func (m Machine) InCloud() bool {
 
 // UserOf returns the entry of the machine that is using an instance.
 func (l Ledger) UserOf(id string) (Resource, bool) {
-	for r := range scan[Resource](l.s, string(Resources), "") {
-		if r.InstanceID == id && r.State == harvest.InUse && !r.Missing && !r.IsContainer() {
-			return r, true
-		}
+	for r := range scan[Resource](l.s, usersOf(id), "") {
+		return r, true
 	}
 	return Resource{}, false
 }

@@ -24,7 +24,7 @@ func (c Controller) Dump() map[string]string { return c.s.dump() }
 // dump gives the revision and content under each key, index keys included.
 func (s *snapshot) dump() map[string]string {
 	all := map[string]string{}
-	s.tree.Scan(func(key string, e entry) bool {
+	s.tree.all(func(key string, e entry) bool {
 		data, _ := json.Marshal(e.record)
 		all[key] = fmt.Sprintf("%d %T %s", e.rev, e.record, data)
 		return true
@@ -78,3 +78,35 @@ func (db *DB) Stored(ctx context.Context, model string) (n [3]int64, err error) 
 	n[2], err = db.logs.CountDocuments(ctx, under(model))
 	return n, err
 }
+
+// BareStore is a store with no writer, whose records are sequences. Writing 0 deletes one.
+type BareStore struct {
+	s      *store
+	Loaded map[string]int
+}
+
+func OpenBareStore(ctx context.Context, lease *Lease, name string) (BareStore, error) {
+	s, loaded, err := load(ctx, lease, name)
+	b := BareStore{s, map[string]int{}}
+	if err == nil {
+		for _, r := range list[sequence](loaded, "sequence/") {
+			b.Loaded[r.Name] = r.Next
+		}
+	}
+	return b, err
+}
+
+func (b BareStore) Write(ctx context.Context, values map[string]int) error {
+	writes := map[string][]byte{}
+	for name, n := range values {
+		r := sequence{name, n}
+		if writes[r.key()] = nil; n != 0 {
+			writes[r.key()], _ = json.Marshal(r)
+		}
+	}
+	return b.s.commit(ctx, writes)
+}
+
+func (b BareStore) Pages() int { return len(b.s.journal.pages) }
+
+func (b BareStore) Fold(ctx context.Context) error { return b.s.fold(ctx) }

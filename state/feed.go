@@ -22,7 +22,7 @@ type Feed struct {
 	apps      map[string]bool
 	relations map[int]bool
 	// These two are drawn from many records, so what was sent is compared.
-	units map[string]replica.Unit
+	units map[string]*replica.Unit
 	tasks []replica.Task
 }
 
@@ -36,24 +36,25 @@ func (f *Feed) Next(m Model) (replica.Update, []Topic, error) {
 	if !m.NeedsAgent(machine) {
 		return replica.Update{}, nil, fault.New(errors.NotFound, "machine %s has been removed", f.machine)
 	}
-	d := delta{m: m, old: f.sent, sent: map[Topic]int64{Topic(unitsOn(f.machine)): 0}, Update: replica.Update{
+	d := delta{m: m, old: f.sent, sent: make(map[Topic]int64, len(f.sent)), Update: replica.Update{
 		Units:        map[string]*replica.Unit{},
 		Applications: map[string]*replica.Application{},
 		Leaders:      map[string]*replica.Leadership{},
 		Relations:    map[int]*replica.Relation{},
 		Bags:         map[int][]hook.Bag{},
 	}}
-	if info := m.Info(); d.changed(machine, info) {
+	d.follow(Topic(unitsOn(f.machine)))
+	if info := m.Info(); d.changed(machine, info, agentBuild{}) {
 		d.Machine = &replica.Machine{
 			Address: machine.Address, PublicAddress: machine.PublicAddress, Links: machine.Links, Zone: machine.Zone, Boot: machine.Boot,
-			ModelName: info.Name, ModelConfig: info.Config.ForAgents(),
+			ModelName: info.Name, ModelConfig: info.Config.ForAgents(), BuildOrder: m.OrderFor(machine).ID,
 		}
 	}
-	units, apps, relations := map[string]replica.Unit{}, map[string]bool{}, map[int]bool{}
+	units, apps, relations := map[string]*replica.Unit{}, map[string]bool{}, map[int]bool{}
 	for _, unit := range m.UnitsOn(f.machine) {
-		units[unit.Name], apps[unit.Application()] = d.unit(unit), true
+		units[unit.Name], apps[unit.Application()] = new(d.unit(unit)), true
 		if old, sent := f.units[unit.Name]; !sent || !reflect.DeepEqual(old, units[unit.Name]) {
-			d.Units[unit.Name] = new(units[unit.Name])
+			d.Units[unit.Name] = units[unit.Name]
 		}
 		d.addApplication(unit.Application())
 		for _, r := range m.RelationsOf(unit.Application()) {
@@ -119,8 +120,10 @@ func (d *delta) follow(topics ...Topic) {
 }
 
 func (d *delta) unit(unit Unit) replica.Unit {
-	d.follow(Topic(progress{Unit: unit.Name}.key()))
-	d.follow(slices.Concat(storageTopics(unit), d.m.secretTopics(unit), rolloutTopics(unit))...)
+	// Not its progress: the answer to a commit says if that is all that has changed.
+	d.follow(storageTopics(unit)...)
+	d.follow(d.m.secretTopics(unit)...)
+	d.follow(rolloutTopics(unit)...)
 	u := d.m.bareUnit(unit)
 	u.Ports, u.Seq = unit.Ports, d.m.Progress(unit.Name).Seq
 	if held, ok := d.m.heldBack(unit); ok {

@@ -22,6 +22,7 @@ type follower struct {
 	feed    *state.Feed
 	watcher *state.Watcher
 	replica replica.Replica
+	before  replica.Replica
 	// signalled stays set while the follower lags.
 	signalled bool
 }
@@ -37,7 +38,19 @@ func (f *follower) next(t *testing.T, m state.Model) replica.Update {
 	check(t, err)
 	var received replica.Update
 	check(t, json.Unmarshal(wire, &received))
-	f.replica = f.replica.With(received)
+	f.before, f.replica = f.replica, f.replica.With(received)
+	return update
+}
+
+// withoutSeq drops the units of the last update that have only moved on, which wakes nobody.
+func (f *follower) withoutSeq(update replica.Update) replica.Update {
+	for name, unit := range f.replica.Units {
+		if old, ok := f.before.Units[name]; ok {
+			if old.Seq = unit.Seq; reflect.DeepEqual(old, unit) {
+				delete(update.Units, name)
+			}
+		}
+	}
 	return update
 }
 
@@ -186,7 +199,7 @@ func follow(t *testing.T, r *rand.Rand, m *statetest.Model, followers map[string
 		if f.signalled = f.watcher.Pending() || f.signalled; r.IntN(3) == 0 {
 			continue
 		}
-		if signalled := f.signalled; !f.next(t, model).Empty() && !signalled {
+		if signalled := f.signalled; !f.withoutSeq(f.next(t, model)).Empty() && !signalled {
 			t.Fatalf("machine %s had an update, but no signal", machine.ID)
 		}
 		f.agrees(t, model, machine.ID)
@@ -239,7 +252,7 @@ func TestABagTravelsAloneAndOnlyToItsReaders(t *testing.T) {
 		m.Change(func(tx tx) error { return updateStatus(tx, "db/0", hook.Done, tc.write) })
 		var got []string
 		for machine, f := range followers {
-			woken, update := f.watcher.Pending(), f.next(t, m.Snapshot())
+			woken, update := f.watcher.Pending(), f.withoutSeq(f.next(t, m.Snapshot()))
 			equal(t, tc.name+": woken for an update", woken, !update.Empty())
 			equal(t, tc.name+": other records", len(update.Relations)+len(update.Applications)+len(update.Leaders), 0)
 			for _, bag := range update.Bags[tc.write.Relation] {

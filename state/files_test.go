@@ -25,6 +25,25 @@ func stored(t *testing.T, db *state.DB, model string) [3]int64 {
 	return n
 }
 
+func TestLinesThatWaitTogetherAreStoredTogether(t *testing.T) {
+	t.Parallel()
+	db := statetest.NewController(t).DB
+	log, err := db.OpenLog(t.Context(), "model", state.MaxLogSize)
+	check(t, err)
+	first, second := log.Begin([]params.LogRecord{{Message: "a"}}), log.Begin([]params.LogRecord{{Message: "b"}, {Message: "c"}})
+	check(t, second(t.Context()))
+	end, _ := log.End()
+	check(t, first(t.Context()))
+	later, _ := log.End()
+	equal(t, "the end, once the first caller has finished too", later, end)
+	var got []string
+	for record, err := range log.Read(t.Context(), 0, end, false) {
+		check(t, err)
+		got = append(got, record.Message)
+	}
+	equal(t, "the lines", got, []string{"a", "b", "c"})
+}
+
 func TestTheLogKeepsItsNewestLinesInOrder(t *testing.T) {
 	t.Parallel()
 	db := statetest.NewController(t).DB
@@ -39,7 +58,7 @@ func TestTheLogKeepsItsNewestLinesInOrder(t *testing.T) {
 	end, grown := log.End()
 	log.Close()
 	<-grown
-	isKind(t, log.Append(t.Context(), nil), fault.TryAgain)
+	isKind(t, log.Append(t.Context(), []params.LogRecord{{}}), fault.TryAgain)
 
 	log, err = db.OpenLog(t.Context(), "model", limit)
 	check(t, err)

@@ -22,7 +22,7 @@ type examiner struct {
 
 // records calls f for each, once: index keys are passed over.
 func (s *snapshot) records(f func(record)) {
-	s.tree.Scan(func(key string, e entry) bool {
+	s.tree.all(func(key string, e entry) bool {
 		if key == e.record.key() {
 			f(e.record)
 		}
@@ -37,7 +37,7 @@ func (e *examiner) flaw(key, format string, args ...any) {
 // refers checks that the records which r needs exist.
 func (e *examiner) refers(r record, targets ...record) {
 	for _, target := range targets {
-		if _, ok := e.s.tree.Get(target.key()); !ok {
+		if _, ok := e.s.tree.get(target.key()); !ok {
 			e.flaw(r.key(), "it refers to %s, which does not exist", target.key())
 		}
 	}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"hash/crc32"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -24,6 +26,8 @@ type HistoryBatch struct {
 	byEntity map[string][]PastStatus
 	size     int64
 	latest   time.Time
+	// text counts the bytes of the messages.
+	text int
 }
 
 // statusOverhead is about what storing a status takes, beyond its message.
@@ -35,7 +39,7 @@ func (b *HistoryBatch) add(entity string, s PastStatus) {
 	}
 	b.byEntity[entity] = append(b.byEntity[entity], s)
 	b.size += int64(statusOverhead + len(s.Message))
-	if s.Since.After(b.latest) {
+	if b.text += len(s.Message); s.Since.After(b.latest) {
 		b.latest = s.Since
 	}
 }
@@ -43,19 +47,34 @@ func (b *HistoryBatch) add(entity string, s PastStatus) {
 // Size is roughly its bytes.
 func (b *HistoryBatch) Size() int64 { return b.size }
 
+// Entities counts those of which it has statuses.
+func (b *HistoryBatch) Entities() int { return len(b.byEntity) }
+
+// Full reports whether it should grow no more. One entity may have it all, in one document.
+func (b *HistoryBatch) Full() bool { return b.size > 4<<20 || b.text > 1<<20 }
+
 // batchIndex says what a batch holds. Start and End are offsets in all that was stored.
 type batchIndex struct {
-	Start    int64     `json:"start"`
-	End      int64     `json:"end"`
-	Latest   time.Time `json:"latest"`
-	Entities []string  `json:"entities"`
+	Start   int64     `json:"start"`
+	End     int64     `json:"end"`
+	Latest  time.Time `json:"latest"`
+	Shelves []int     `json:"shelves"`
 }
 
-// A batch is split over a shelf for each entity, so that reading one's history never
-// passes over another's. Its index goes on one more shelf, for pruning. All have the
-// batch's Start as their key.
-func (a Archive) statusesOf(entity string) Shelf[[]PastStatus] {
-	return shelfOf[[]PastStatus](a, "status/"+entity+":")
+// A batch is split over 256 shelves by a hash of the entity, so that it takes few documents
+// however many units are busy, and reading one's history passes over few others'. Its index
+// goes on one more shelf, for pruning. All have the batch's Start as their key.
+func (a Archive) statusShelf(n int) Shelf[map[string][]PastStatus] {
+	return shelfOf[map[string][]PastStatus](a, "status/"+strconv.Itoa(n))
+}
+
+func shelfFor(entity string) int { return int(crc32.ChecksumIEEE([]byte(entity)) % 256) }
+
+// statusDoc is a shelfDoc that says whose statuses it has.
+type statusDoc struct {
+	ID       string   `bson:"_id"`
+	Value    []byte   `bson:"value"`
+	Entities []string `bson:"entities,omitempty"`
 }
 
 func (a Archive) batchIndexes() Shelf[batchIndex] { return shelfOf[batchIndex](a, "status-batch") }
@@ -77,12 +96,12 @@ func (a Archive) Statuses(ctx context.Context, entity string, q HistoryQuery) ([
 	var found []PastStatus
 	// A restarted controller notes each status anew, and only the first counts.
 	later := map[string]Status{}
-	for statuses, err := range a.statusesOf(entity).Newest(ctx) {
+	for statuses, err := range a.statusShelf(shelfFor(entity)).newest(ctx, bson.M{"entities": entity}) {
 		if err != nil {
 			return nil, err
 		}
 		inRange := false
-		for _, s := range slices.Backward(statuses) {
+		for _, s := range slices.Backward(statuses[entity]) {
 			if next := later[s.Kind]; next.same(s.Status) {
 				found = slices.DeleteFunc(found, func(f PastStatus) bool { return f == PastStatus{s.Kind, next} })
 			}
@@ -140,16 +159,24 @@ func (w *HistoryWriter) Append(ctx context.Context, b HistoryBatch) error {
 	if b.size == 0 {
 		return nil
 	}
-	index := batchIndex{Start: w.end, End: w.end + b.size, Latest: b.latest, Entities: slices.Collect(maps.Keys(b.byEntity))}
+	shelves := map[int]map[string][]PastStatus{}
+	for entity, statuses := range b.byEntity {
+		n := shelfFor(entity)
+		if shelves[n] == nil {
+			shelves[n] = map[string][]PastStatus{}
+		}
+		shelves[n][entity] = statuses
+	}
+	index := batchIndex{Start: w.end, End: w.end + b.size, Latest: b.latest, Shelves: slices.Collect(maps.Keys(shelves))}
 	var writes []mongo.WriteModel
-	put := func(id string, value any) {
+	put := func(id string, value any, entities ...string) {
 		data, _ := json.Marshal(value) // It is text, numbers and the clock's times.
-		writes = append(writes, mongo.NewReplaceOneModel().SetUpsert(true).SetFilter(bson.M{"_id": id}).SetReplacement(shelfDoc{id, data}))
+		writes = append(writes, mongo.NewReplaceOneModel().SetUpsert(true).SetFilter(idFilter{id}).SetReplacement(statusDoc{id, data, entities}))
 	}
 	// The index goes first, so that nothing is stored which pruning cannot find.
 	put(idOf(w.archive.batchIndexes(), index.Start), index)
-	for entity, statuses := range b.byEntity {
-		put(idOf(w.archive.statusesOf(entity), index.Start), statuses)
+	for n, statuses := range shelves {
+		put(idOf(w.archive.statusShelf(n), index.Start), statuses, slices.Collect(maps.Keys(statuses))...)
 	}
 	if _, err := w.archive.db.archive.BulkWrite(ctx, writes); err != nil {
 		return unavailable(err)
@@ -185,8 +212,8 @@ func (w *HistoryWriter) Prune(ctx context.Context, now time.Time, maxAge time.Du
 		if !tooOld && !tooMuch || len(ids) > maxDocuments {
 			break
 		}
-		for _, entity := range index.Entities {
-			ids = append(ids, idOf(w.archive.statusesOf(entity), index.Start))
+		for _, n := range index.Shelves {
+			ids = append(ids, idOf(w.archive.statusShelf(n), index.Start))
 		}
 		dropped++
 	}

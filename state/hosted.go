@@ -25,13 +25,6 @@ func (r Resource) Host() string { return names.HostOf(r.Machine) }
 // Reserved reports whether the cloud may be holding addresses for the container.
 func (r Resource) Reserved() bool { return r.Reserving && !r.Freed }
 
-func (r Resource) indexes() []string {
-	if !r.IsContainer() {
-		return nil
-	}
-	return []string{hostedBy(r.Model, r.HostToken) + r.key()}
-}
-
 func hostedBy(model, token string) string { return "hosted/" + model + "/" + token + "/" }
 
 // Hosted lists the entries of the containers on a host.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -15,11 +16,23 @@ import (
 )
 
 // Inspect holds what the database has of a scope against memory, and counts the records.
-// Changes go on meanwhile, so it judges only what none of them has touched.
+// Changes go on meanwhile, so it judges only what none of them has touched, and what is not
+// waiting in the journal.
 func (s *Scope[S, T]) Inspect(ctx context.Context) (records int, _ []Flaw, _ error) {
-	db, name, before := s.store.lease.db, strings.TrimSuffix(s.store.prefix, "/"), s.current.Load()
+	db, name := s.store.lease.db, strings.TrimSuffix(s.store.prefix, "/")
+	var before *snapshot
+	var journalled map[string]recordDoc
+	if err := s.change(ctx, func(*txn) error {
+		before, journalled = s.current.Load(), maps.Clone(s.store.journal.latest)
+		return nil
+	}); err != nil {
+		return 0, nil, err
+	}
 	e, stored := &examiner{s: before}, map[string]bool{}
-	cursor, err := db.records.Find(ctx, under(name))
+	for key := range journalled {
+		stored[key] = true
+	}
+	cursor, err := db.records.Find(ctx, s.store.documents())
 	if err != nil {
 		return 0, nil, unavailable(err)
 	}
@@ -30,7 +43,7 @@ func (s *Scope[S, T]) Inspect(ctx context.Context) (records int, _ []Flaw, _ err
 		key := strings.TrimPrefix(doc.ID, s.store.prefix)
 		if stored[key] = true; err != nil {
 			e.flaw(key, "what is stored cannot be read: %v", err)
-		} else if key != "" && doc.Rev <= before.rev {
+		} else if journalled[key].ID == "" && doc.Rev <= before.rev {
 			e.compare(key, []byte(doc.JSON))
 		}
 	}
@@ -65,7 +78,7 @@ func (e *examiner) compare(key string, stored []byte) {
 		e.flaw(key, "what is stored cannot be read, and would stop the next restart: %v", err)
 		return
 	}
-	held, ok := e.s.tree.Get(key)
+	held, ok := e.s.tree.get(key)
 	// Both were JSON once. An earlier release may have written the same value otherwise.
 	want, _ := json.Marshal(held.record)
 	got, _ := json.Marshal(decoded)

@@ -2,7 +2,9 @@ package state
 
 import (
 	"context"
+	"iter"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/reeve-project/reeve/internal/harvest"
@@ -71,6 +73,21 @@ func (r Resource) key() string {
 	}
 	return key
 }
+
+func (r Resource) indexes() (keys []string) {
+	if r.IsContainer() {
+		keys = append(keys, hostedBy(r.Model, r.HostToken)+r.key())
+	} else if r.InstanceID != "" && r.State == harvest.InUse && !r.Missing {
+		keys = append(keys, usersOf(r.InstanceID)+r.key())
+	}
+	if r.KeyHash != "" || r.NonceHash != "" {
+		keys = append(keys, retiredAs(r.Model, r.Machine)+r.key())
+	}
+	return keys
+}
+
+func usersOf(instance string) string         { return "in-use/" + strconv.Quote(instance) + "/" }
+func retiredAs(model, machine string) string { return "retired/" + model + "/" + machine + ":/" }
 
 func resourcesOf(model string) string { return string(Resources) + model + "/" }
 
@@ -156,6 +173,9 @@ func (l Ledger) Needs(model, token string) bool {
 // Resources lists the entries.
 func (l Ledger) Resources() []Resource { return list[Resource](l.s, string(Resources)) }
 
+// All yields them.
+func (l Ledger) All() iter.Seq[Resource] { return scan[Resource](l.s, string(Resources), "") }
+
 // Resource returns an entry as it is now, if it is still there.
 func (l Ledger) Resource(r Resource) (Resource, bool) { return get[Resource](l.s, r.key()) }
 
@@ -177,8 +197,8 @@ func (m Model) ResourceOf(machine Machine) (Resource, bool) {
 // Retired reports whether the ledger records the removal of a machine whose
 // agent had enrolled.
 func (l Ledger) Retired(model, machine string) bool {
-	for r := range scan[Resource](l.s, resourcesOf(model), "") {
-		if r.Machine == machine && r.KeyHash != "" {
+	for r := range scan[Resource](l.s, retiredAs(model, machine), "") {
+		if r.KeyHash != "" {
 			return true
 		}
 	}
@@ -188,8 +208,8 @@ func (l Ledger) Retired(model, machine string) bool {
 // Dismissed reports whether the ledger records the removal of the machine whose
 // agent has that key, or that nonce.
 func (l Ledger) Dismissed(model, machine, key, nonce string) bool {
-	for r := range scan[Resource](l.s, resourcesOf(model), "") {
-		if r.Machine == machine && (secret.Matches(r.KeyHash, key) || secret.Matches(r.NonceHash, nonce)) {
+	for r := range scan[Resource](l.s, retiredAs(model, machine), "") {
+		if secret.Matches(r.KeyHash, key) || secret.Matches(r.NonceHash, nonce) {
 			return true
 		}
 	}

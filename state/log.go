@@ -20,12 +20,20 @@ import (
 // MaxLogSize is roughly how many bytes of its log a model keeps.
 const MaxLogSize = 64 << 20
 
+// maxLogBatch is the size past which a batch takes no more lines.
+const maxLogBatch = 256 << 10
+
 // Log is a model's log: batches of lines, addressed by their offset in all
 // that was ever written. It stays out of memory, and drops its oldest batches.
 type Log struct {
 	db    *DB
 	model string
 	limit int64
+
+	queueing sync.Mutex
+	waiting  []*logBatch
+	// writing holds a token while one of the callers stores a batch.
+	writing chan struct{}
 
 	mu           sync.Mutex
 	end, trimmed int64
@@ -47,22 +55,74 @@ func (db *DB) OpenLog(ctx context.Context, modelUUID string, limit int64) (*Log,
 	if err != nil && !errors.Is(err, mongo.ErrNoDocuments) {
 		return nil, errors.Annotate(err, "cannot open the model's log")
 	}
-	return &Log{db: db, model: modelUUID, limit: limit, end: last.End, grown: make(chan struct{})}, nil
+	return &Log{db: db, model: modelUUID, limit: limit, writing: make(chan struct{}, 1), end: last.End, grown: make(chan struct{})}, nil
 }
 
-// Append stores a batch.
+// logBatch is the lines that wait for one write, as a JSON array that is still open.
+type logBatch struct {
+	lines []byte
+	done  chan struct{}
+	err   error
+}
+
+// Append stores some lines.
 func (l *Log) Append(ctx context.Context, records []params.LogRecord) error {
+	return l.Begin(records)(ctx)
+}
+
+// Begin is the first half of Append. Lines that have begun by the time that any of
+// their callers calls finish are stored together.
+func (l *Log) Begin(records []params.LogRecord) (finish func(context.Context) error) {
 	lines, err := json.Marshal(records)
-	if err != nil {
-		return err
+	if err != nil || len(records) == 0 {
+		return func(context.Context) error { return err }
 	}
+	l.queueing.Lock()
+	defer l.queueing.Unlock()
+	if n := len(l.waiting); n == 0 || len(l.waiting[n-1].lines) > maxLogBatch {
+		l.waiting = append(l.waiting, &logBatch{done: make(chan struct{})})
+	} else {
+		lines[0] = ','
+	}
+	b := l.waiting[len(l.waiting)-1]
+	b.lines = append(b.lines, lines[:len(lines)-1]...)
+	return func(ctx context.Context) error {
+		for {
+			select {
+			case <-b.done:
+				return b.err
+			case l.writing <- struct{}{}:
+				l.storeOldest(ctx, b)
+				<-l.writing
+			}
+		}
+	}
+}
+
+// storeOldest does nothing if another caller has just stored the batch that was wanted.
+func (l *Log) storeOldest(ctx context.Context, wanted *logBatch) {
+	select {
+	case <-wanted.done:
+		return
+	default:
+	}
+	l.queueing.Lock()
+	b := l.waiting[0]
+	l.waiting = slices.Delete(l.waiting, 0, 1)
+	l.queueing.Unlock()
+	// The lines are others' too.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), LeaseLength)
+	defer cancel()
+	b.err = l.store(ctx, append(b.lines, ']'))
+	close(b.done)
+}
+
+func (l *Log) store(ctx context.Context, lines []byte) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
 		return errStopped()
 	}
-	ctx, cancel := context.WithTimeout(ctx, LeaseLength) // Others wait on the lock.
-	defer cancel()
 	// An insert that fails may still land, so its offset is never used again.
 	start := l.end
 	l.end += int64(len(lines))

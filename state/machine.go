@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"time"
@@ -92,12 +93,12 @@ func (m Machine) indexes() []string {
 	case m.deploying():
 		return []string{string(DeployingMachines) + m.ID}
 	case m.awaited():
-		return []string{awaitedMachines + m.ID}
+		return []string{awaitedMachines + m.ID, awaitingNonce + cmp.Or(m.NonceHash, m.ID)}
 	}
 	return nil
 }
 
-const awaitedMachines = "awaited/"
+const awaitedMachines, awaitingNonce = "awaited/", "awaiting-nonce/"
 
 func (m Machine) awaited() bool {
 	return m.Life == Alive && m.InstanceID != "" && !m.Deploying && !m.Enrolled() && !m.GaveUp && !m.Joined()
@@ -119,8 +120,17 @@ func (m Model) Machine(id string) (Machine, error) { return find(m.s, Machine{ID
 
 // Machines lists the machines by number, each followed by its containers.
 func (m Model) Machines() []Machine {
-	return slices.SortedFunc(scan[Machine](m.s, string(Machines), ""), byID)
+	// The records are large, so it is their ids that are sorted.
+	ids := slices.SortedFunc(m.MachineIDs(), names.Compare)
+	machines := make([]Machine, len(ids))
+	for i, id := range ids {
+		machines[i], _ = get[Machine](m.s, string(Machines)+id)
+	}
+	return machines
 }
+
+// MachineIDs yields those of all the machines, each host's before its containers'.
+func (m Model) MachineIDs() iter.Seq[string] { return m.s.names(string(Machines)) }
 
 // NewMachine asks for a machine. Its base and constraints default to the model's.
 type NewMachine struct {

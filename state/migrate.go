@@ -106,7 +106,8 @@ func (l *Lease) migrateSome(ctx context.Context, fenced bool) (done bool, err er
 	return false, err
 }
 
-// fenceAll keeps any earlier writer's late commit from landing among migrated records.
+// fenceAll keeps any earlier writer's late commit from landing among migrated records,
+// and leaves none in a journal.
 func (l *Lease) fenceAll(ctx context.Context) error {
 	var prefixes []string
 	if err := l.db.records.Distinct(ctx, "_id", bson.M{"epoch": bson.M{"$exists": true}}).Decode(&prefixes); err != nil {
@@ -114,8 +115,12 @@ func (l *Lease) fenceAll(ctx context.Context) error {
 	}
 	session, err := l.db.client.StartSession() // As in store, it is never ended.
 	for _, prefix := range prefixes {
+		var s *store
 		if err == nil {
-			_, err = (&store{lease: l, prefix: prefix, session: session}).raiseEpoch(ctx)
+			s, err = takeOver(ctx, l, prefix, session)
+		}
+		for err == nil && len(s.journal.pages) > 0 {
+			err = s.fold(ctx)
 		}
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"math"
 	"strconv"
 )
 
@@ -14,13 +15,26 @@ const maxReceipts = 4096
 // receipt is the answer to a keyed change, stored with its effect. Receipts
 // form a ring, so old ones need no pruning.
 type receipt struct {
-	Slot   int             `json:"slot"`
+	Number int64           `json:"number"`
 	Key    string          `json:"key"`
 	Answer json.RawMessage `json:"answer"`
 }
 
-func (r receipt) key() string       { return "receipt/" + strconv.Itoa(r.Slot) }
-func (r receipt) indexes() []string { return []string{"receipt-by-key/" + r.Key} }
+func (r receipt) key() string { return "receipt/" + strconv.FormatInt(r.Number%maxReceipts, 10) }
+
+// The second has the latest first, which spares each change the write of a counter.
+func (r receipt) indexes() []string {
+	return []string{"receipt-by-key/" + r.Key, latestReceipts + sortable(math.MaxInt64-r.Number)}
+}
+
+const latestReceipts = "latest-receipt/"
+
+func (s *snapshot) nextReceipt() int64 {
+	for latest := range scan[receipt](s, latestReceipts, "") {
+		return latest.Number + 1
+	}
+	return 0
+}
 
 // transaction is a ControllerTx or a ModelTx.
 type transaction interface {
@@ -42,7 +56,7 @@ func Once[S any, T transaction, R any](ctx context.Context, s *Scope[S, T], key 
 			return err
 		}
 		data, err := json.Marshal(answer)
-		t.put(receipt{Slot: t.next("receipt", 0) % maxReceipts, Key: key, Answer: data})
+		t.put(receipt{Number: t.nextReceipt(), Key: key, Answer: data})
 		return err
 	})
 	return answer, err

@@ -11,8 +11,12 @@ import (
 // view returns what the model says of a unit: the same as its agent's replica
 // says once it has caught up.
 func (m Model) view(unit Unit) hook.View {
-	app := m.ApplicationFor(unit)
 	machine, _ := m.Machine(unit.Machine)
+	return m.viewOn(machine, unit)
+}
+
+func (m Model) viewOn(machine Machine, unit Unit) hook.View {
+	app := m.ApplicationFor(unit)
 	host := replica.Machine{Address: machine.Address, Boot: machine.Boot, ModelConfig: m.Info().Config}
 	v := m.bareUnit(unit).View(unit.Name, host, app.stamps(), m.Leadership(app.Name).Leadership)
 	for _, r := range m.RelationsOf(app.Name) {

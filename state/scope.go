@@ -1,8 +1,8 @@
 package state
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"strconv"
 	"sync/atomic"
@@ -132,6 +132,12 @@ func (s *Scope[S, T]) write(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-s.store.journal.foldDue():
+			if err := cmp.Or(s.store.lease.Check(), ctx.Err()); err != nil {
+				return err
+			} else if err := s.store.fold(ctx); err != nil {
+				return err
+			}
 		case c := <-s.changes:
 			b := s.gather(c)
 			err := s.commit(ctx, b)
@@ -189,9 +195,9 @@ func (b *batch) apply(c *change, now time.Time) error {
 	writes, size := make(map[string][]byte, len(t.written)), 0
 	for key := range t.written {
 		var data []byte
-		if e, ok := t.tree.Get(key); ok {
+		if e, ok := t.tree.get(key); ok {
 			var err error
-			if data, err = json.Marshal(e.record); err != nil {
+			if data, err = encodeRecord(key, e.record); err != nil {
 				return errors.Annotatef(err, "cannot encode %s", key)
 			}
 		}
@@ -212,12 +218,13 @@ func (s *Scope[S, T]) commit(ctx context.Context, b *batch) error {
 	if err := s.store.lease.Check(); err != nil || len(b.writes) == 0 {
 		return err
 	}
-	if err := s.store.commit(ctx, b.next.rev, b.writes); err != nil {
+	if err := s.store.commit(ctx, b.writes); err != nil {
 		return err
 	}
-	s.current.Store(b.next)
-	s.Trail.add(b.steps...)
-	s.hub.notify(b.touched)
+	s.hub.notify(b.touched, func() {
+		s.current.Store(b.next)
+		s.Trail.add(b.steps...)
+	})
 	s.Recent.Add(maps.Keys(b.touched))
 	return nil
 }

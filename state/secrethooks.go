@@ -55,7 +55,7 @@ func (m Model) actsForOwner(unit string, s vault.Secret) bool {
 
 // secretHooks lists those that a unit owes.
 func (m Model) secretHooks(unit Unit) (hooks []hook.Hook) {
-	if unit.Life != Alive {
+	if unit.Life != Alive || !m.s.has(allSecrets) {
 		return nil
 	}
 	for _, owner := range []string{unit.Name, unit.Application()} {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/reeve-project/reeve/internal/hook"
 )
@@ -73,6 +74,23 @@ func (m Model) Unsettled(goal Goal, agents Agents) []Busy {
 		note(m.firewallBusy())
 	}
 	return busy
+}
+
+// StillBusy drops, from the front of what Unsettled has listed, all that comes before the first
+// unit which is still busy. While anything is left, the model has not settled.
+func (m Model) StillBusy(busy []Busy, goal Goal, agents Agents) []Busy {
+	for i, b := range busy {
+		if name, isUnit := strings.CutPrefix(b.Entity, "unit "); isUnit {
+			if unit, err := m.Unit(name); err == nil {
+				if now := m.unitBusy(unit, goal, agents); now.Failed {
+					return nil
+				} else if now.Reason != "" {
+					return busy[i:]
+				}
+			}
+		}
+	}
+	return nil
 }
 
 func (m Model) machineBusy(machine Machine, agents Agents) Busy {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/tidwall/btree"
 )
 
 // A record is one stored value. Its key begins with its kind.
@@ -30,26 +28,26 @@ type entry struct {
 // snapshot is all of a scope's records at one revision, ordered by key.
 type snapshot struct {
 	rev  int64
-	tree *btree.Map[string, entry]
+	tree *forest
 }
 
 func emptySnapshot() *snapshot {
-	return &snapshot{tree: btree.NewMap[string, entry](16)}
+	return &snapshot{tree: new(forest)}
 }
 
 // fork returns a copy that shares memory with s until either is changed. It
 // counts as a write to s.
-func (s *snapshot) fork() *snapshot { return &snapshot{rev: s.rev, tree: s.tree.Copy()} }
+func (s *snapshot) fork() *snapshot { return &snapshot{rev: s.rev, tree: s.tree.copy()} }
 
 func get[R record](s *snapshot, key string) (R, bool) {
-	e, _ := s.tree.Get(key)
+	e, _ := s.tree.get(key)
 	r, ok := e.record.(R)
 	return r, ok
 }
 
 // revOf returns the revision in which a record last changed, or 0.
 func (s *snapshot) revOf(key string) int64 {
-	e, _ := s.tree.Get(key)
+	e, _ := s.tree.get(key)
 	return e.rev
 }
 
@@ -57,23 +55,39 @@ func (s *snapshot) revOf(key string) int64 {
 // The snapshot must not change meanwhile.
 func scan[R record](s *snapshot, prefix, from string) iter.Seq[R] {
 	return func(yield func(R) bool) {
-		s.tree.Ascend(prefix+from, func(key string, e entry) bool {
+		s.tree.ascend(prefix+from, func(key string, e entry) bool {
 			return strings.HasPrefix(key, prefix) && yield(e.record.(R))
 		})
 	}
 }
 
+// names yields what follows prefix in each key under it, without a look at the records.
+func (s *snapshot) names(prefix string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		s.tree.ascend(prefix, func(key string, _ entry) bool { return strings.HasPrefix(key, prefix) && yield(key[len(prefix):]) })
+	}
+}
+
 func list[R record](s *snapshot, prefix string) []R {
-	return slices.Collect(scan[R](s, prefix, ""))
+	// Counting costs less than growing a slice of large records.
+	n := 0
+	for range s.names(prefix) {
+		n++
+	}
+	if n == 0 {
+		return nil
+	}
+	return slices.AppendSeq(make([]R, 0, n), scan[R](s, prefix, ""))
 }
 
 func (s *snapshot) has(prefix string) bool {
-	for range scan[record](s, prefix, "") {
+	for range s.names(prefix) {
 		return true
 	}
 	return false
 }
 
+// keysOf ends with the record's own.
 func keysOf(r record) []string {
 	if r, ok := r.(indexed); ok {
 		return append(r.indexes(), r.(record).key())
@@ -96,22 +110,32 @@ func newTxn(base *snapshot, now time.Time) *txn {
 }
 
 func (t *txn) put(r record) {
-	t.remove(r.key())
-	t.written[r.key()] = true
-	for _, key := range keysOf(r) {
-		t.tree.Set(key, entry{r, t.rev})
+	keys := keysOf(r)
+	own := keys[len(keys)-1]
+	if old, ok := t.tree.get(own); ok {
+		if old, ok := old.record.(indexed); ok {
+			t.unlist(slices.DeleteFunc(old.indexes(), func(key string) bool { return slices.Contains(keys, key) }))
+		}
+	}
+	t.written[own] = true
+	for _, key := range keys {
+		t.tree.set(key, entry{r, t.rev})
 		t.touched[key] = true
 	}
 }
 
 func (t *txn) remove(key string) {
-	old, ok := t.tree.Get(key)
+	old, ok := t.tree.get(key)
 	if !ok {
 		return
 	}
 	t.written[key] = true
-	for _, key := range keysOf(old.record) {
-		t.tree.Delete(key)
+	t.unlist(keysOf(old.record))
+}
+
+func (t *txn) unlist(keys []string) {
+	for _, key := range keys {
+		t.tree.delete(key)
 		t.touched[key] = true
 	}
 }

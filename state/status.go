@@ -88,6 +88,27 @@ func (m Model) running(unit Unit, agents Agents) (hook.Hook, bool) {
 	return run.Hook, run.Seq > m.Progress(unit.Name).Seq
 }
 
+// Standing is a unit with all that its statuses rest on, looked up once.
+type Standing struct {
+	Unit    Unit
+	Machine Machine
+
+	m         Model
+	progress  progress
+	connected bool
+	// run has started, and is not yet committed, if running is set.
+	run     hook.Run
+	running bool
+}
+
+// StandingOf returns a unit's.
+func (m Model) StandingOf(unit Unit, agents Agents) Standing {
+	s := Standing{m: m, Unit: unit, progress: m.progress(unit.Name), connected: agents.Connected(unit.Machine), run: agents.LastRun(unit.Machine, unit.Name)}
+	s.Machine, _ = get[Machine](m.s, string(Machines)+unit.Machine)
+	s.running = s.run.Seq > s.progress.Seq
+	return s
+}
+
 // runningTask returns the oldest that a unit has started and not yet finished.
 func (m Model) runningTask(unit string) (Task, bool) {
 	for t := range scan[Task](m.s, tasksOf(unit), "") {
@@ -99,12 +120,12 @@ func (m Model) runningTask(unit string) (Task, bool) {
 }
 
 // CharmStatus returns a unit's status as its own charm sees it.
-func (m Model) CharmStatus(unit string) Status {
+func (m Model) CharmStatus(unit string) Status { return m.charmStatus(unit, m.progress(unit)) }
+
+func (m Model) charmStatus(unit string, p progress) Status {
 	if s, ok := get[statusRecord](m.s, statusRecord{Entity: unit}.key()); ok {
 		return s.Status
-	}
-	p := m.progress(unit)
-	if !p.Started {
+	} else if !p.Started {
 		return Status{"maintenance", "installing charm software", p.Since}
 	}
 	return Status{Value: "unknown", Since: p.Since}
@@ -112,49 +133,57 @@ func (m Model) CharmStatus(unit string) Status {
 
 // WorkloadStatus returns a unit's status as the operator sees it.
 func (m Model) WorkloadStatus(unit Unit, agents Agents) Status {
-	p := m.progress(unit.Name)
-	machine, _ := m.Machine(unit.Machine)
-	running, isRunning := m.running(unit, agents)
-	own := m.CharmStatus(unit.Name)
+	s := m.StandingOf(unit, agents)
+	return s.Workload()
+}
+
+// AgentStatus says what a unit's agent is doing.
+func (m Model) AgentStatus(unit Unit, agents Agents) Status {
+	s := m.StandingOf(unit, agents)
+	return s.Agent()
+}
+
+// Workload returns the unit's status as the operator sees it.
+func (s *Standing) Workload() Status {
+	p := &s.progress
+	own := s.m.charmStatus(s.Unit.Name, *p)
 	switch {
-	case machine.Boot == "":
+	case s.Machine.Boot == "":
 		return Status{"waiting", "waiting for machine", p.Since}
-	case p.Failures > 0 && unit.Resolution == "":
+	case p.Failures > 0 && s.Unit.Resolution == "":
 		return Status{"error", fmt.Sprintf("hook failed: %q", p.Failed.Name()), p.Since}
-	case !agents.Connected(unit.Machine):
+	case !s.connected:
 		return Status{"unknown", "agent lost", p.Since}
 	case p.Removed:
 		return Status{Value: "terminated", Since: p.Since}
 	case own.Since.After(p.Since):
 		// The hook that is running has had its say.
-	case isRunning && running.Kind == hook.Stop:
+	case s.running && s.run.Hook.Kind == hook.Stop:
 		return Status{"maintenance", "stopping charm software", p.Since}
-	case isRunning && running.Kind == hook.Remove, p.Stopped:
+	case s.running && s.run.Hook.Kind == hook.Remove, p.Stopped:
 		return Status{"maintenance", "cleaning up before removal", p.Since}
 	}
 	return own
 }
 
-// AgentStatus says what a unit's agent is doing. It is idle only if it owes
-// no hook, so there is no false calm between two of them.
-func (m Model) AgentStatus(unit Unit, agents Agents) Status {
-	p := m.progress(unit.Name)
-	switch machine, _ := m.Machine(unit.Machine); machine.Boot {
-	case "":
+// Agent says what the unit's agent is doing. It is idle only if it owes no hook, so
+// there is no false calm between two of them.
+func (s *Standing) Agent() Status {
+	p := &s.progress
+	switch {
+	case s.Machine.Boot == "":
 		return Status{Value: "allocating", Since: p.Since}
-	case p.Reboot:
+	case s.Machine.Boot == p.Reboot:
 		return Status{Value: "rebooting", Since: p.Since}
-	}
-	if !agents.Connected(unit.Machine) {
+	case !s.connected:
 		return Status{"lost", "agent is not communicating with the server", p.Since}
+	case s.running && s.run.Hook.Kind != hook.UpdateStatus:
+		return Status{"executing", "running " + s.run.Hook.Name() + " hook", p.Since}
 	}
-	if h, ok := m.running(unit, agents); ok && h.Kind != hook.UpdateStatus {
-		return Status{"executing", "running " + h.Name() + " hook", p.Since}
-	}
-	if t, ok := m.runningTask(unit.Name); ok {
+	if t, ok := s.m.runningTask(s.Unit.Name); ok {
 		return Status{"executing", "running action " + t.Name, t.Started}
 	}
-	if run, ok := hook.Next(p.Progress, m.view(unit)); ok {
+	if run, ok := hook.Next(p.Progress, s.m.viewOn(s.Machine, s.Unit)); ok {
 		return Status{"executing", describeOwed(run), p.Since}
 	}
 	return Status{Value: "idle", Since: p.Since}

@@ -18,8 +18,9 @@ const errFenced = errors.ConstError("a newer writer has taken over")
 type store struct {
 	lease *Lease
 	// prefix begins the _id of each record, and alone is the _id of the head.
-	prefix string
-	epoch  int64
+	prefix     string
+	epoch, rev int64
+	journal    journal
 	// session is never ended. That would return it to the driver's pool, where
 	// a successor killing it would hit whoever had it next.
 	session *mongo.Session
@@ -42,44 +43,66 @@ type recordDoc struct {
 	JSON string `bson:"json"`
 }
 
-// load fences out a scope's earlier writers, and then reads it.
+// takeOver fences out a scope's earlier writers.
+func takeOver(ctx context.Context, lease *Lease, prefix string, session *mongo.Session) (*store, error) {
+	s := &store{lease: lease, prefix: prefix, session: session}
+	head, err := s.raiseEpoch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.epoch, s.rev = head.Epoch, head.Rev
+	return s, s.readJournal(ctx)
+}
+
+// load takes a scope over, and then reads it.
 func load(ctx context.Context, lease *Lease, name string) (*store, *snapshot, error) {
 	session, err := lease.db.client.StartSession()
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &store{lease: lease, prefix: name + "/", session: session}
-	head, err := s.raiseEpoch(ctx)
+	s, err := takeOver(ctx, lease, name+"/", session)
 	if err != nil {
 		return nil, nil, err
 	}
-	s.epoch = head.Epoch
-
-	cursor, err := lease.db.records.Find(ctx, under(name))
+	cursor, err := lease.db.records.Find(ctx, s.documents())
 	if err != nil {
 		return nil, nil, err
 	}
 	defer cursor.Close(ctx)
 	loaded := emptySnapshot()
-	loaded.rev = head.Rev
-	for cursor.Next(ctx) {
-		var doc recordDoc
-		if err := cursor.Decode(&doc); err != nil {
-			return nil, nil, err
-		}
-		if doc.ID == s.prefix {
-			continue
-		}
-		r, err := decodeRecord(strings.TrimPrefix(doc.ID, s.prefix), []byte(doc.JSON))
+	loaded.rev = s.rev
+	take := func(key string, doc recordDoc) error {
+		r, err := decodeRecord(key, []byte(doc.JSON))
 		if err != nil {
-			return nil, nil, errors.Annotatef(err, "record %s", doc.ID)
+			return errors.Annotatef(err, "record %s%s", s.prefix, key)
 		}
 		for _, key := range keysOf(r) {
-			loaded.tree.Set(key, entry{r, doc.Rev})
+			loaded.tree.set(key, entry{r, doc.Rev})
+		}
+		return nil
+	}
+	for err == nil && cursor.Next(ctx) {
+		var doc recordDoc
+		err = cursor.Decode(&doc)
+		key := strings.TrimPrefix(doc.ID, s.prefix)
+		if _, overlaid := s.journal.latest[key]; err == nil && !overlaid {
+			err = take(key, doc)
 		}
 	}
-	return s, loaded, cursor.Err()
+	for key, doc := range s.journal.latest {
+		if err == nil && doc.JSON != "" {
+			err = take(key, doc)
+		}
+	}
+	return s, loaded, cmp.Or(err, cursor.Err())
 }
+
+// documents matches those of the scope's records: not its head, nor its journal.
+func (s *store) documents() bson.M {
+	return bson.M{"_id": bson.M{"$gt": s.prefix, "$lt": s.prefix + journalMark}}
+}
+
+func inOrder() *options.FindOptionsBuilder { return options.Find().SetSort(bson.M{"_id": 1}) }
 
 func (s *store) raiseEpoch(ctx context.Context) (headDoc, error) {
 	ctx, cancel := s.lease.bound(ctx)
@@ -131,25 +154,51 @@ func (db *DB) endSession(ctx context.Context, head headDoc) error {
 	return errors.Annotate(err, "cannot end the last writer's session")
 }
 
-// commit stores revision rev in one transaction. After an error the store must
+type idFilter struct {
+	ID string `bson:"_id"`
+}
+
+// commit stores the next revision in one transaction. After an error the store must
 // not be used again; the next load aborts what it left open.
-func (s *store) commit(ctx context.Context, rev int64, writes map[string][]byte) error {
+func (s *store) commit(ctx context.Context, writes map[string][]byte) (err error) {
+	// Standbys read the controller's own documents.
+	if len(s.journal.pages) > 0 || len(writes) > manyWrites && s.prefix != controllerScope+"/" {
+		err = s.appendPages(ctx, writes)
+	} else {
+		records := make([]recordDoc, 0, len(writes))
+		for key, data := range writes {
+			records = append(records, recordDoc{ID: key, Rev: s.rev + 1, JSON: string(data)})
+		}
+		ops, deleted := s.asDocuments(records)
+		err = s.transact(ctx, "rev", ops, deleted)
+	}
+	if err == nil {
+		s.rev++
+	}
+	return err
+}
+
+// asDocuments takes writes as a page has them.
+func (s *store) asDocuments(writes []recordDoc) (upserts []mongo.WriteModel, deleted []string) {
+	for _, doc := range writes {
+		if doc.ID = s.prefix + doc.ID; doc.JSON == "" {
+			deleted = append(deleted, doc.ID)
+		} else {
+			upserts = append(upserts, mongo.NewReplaceOneModel().SetUpsert(true).SetFilter(idFilter{doc.ID}).SetReplacement(doc))
+		}
+	}
+	return upserts, deleted
+}
+
+// transact writes only if it passes the fence, where it raises one of the head's counters.
+func (s *store) transact(ctx context.Context, counter string, upserts []mongo.WriteModel, deleted []string) error {
 	ctx, cancel := s.lease.bound(ctx)
 	defer cancel()
 	ctx = mongo.NewSessionContext(ctx, s.session)
 
-	ops := []mongo.WriteModel{mongo.NewUpdateOneModel().
-		SetFilter(bson.M{"_id": s.prefix, "epoch": s.epoch, "rev": rev - 1}).
-		SetUpdate(bson.M{"$set": bson.M{"rev": rev}})}
-	var deleted []string
-	for key, data := range writes {
-		if id := s.prefix + key; data == nil {
-			deleted = append(deleted, id)
-		} else {
-			ops = append(ops, mongo.NewReplaceOneModel().SetUpsert(true).
-				SetFilter(bson.M{"_id": id}).SetReplacement(recordDoc{ID: id, Rev: rev, JSON: string(data)}))
-		}
-	}
+	ops := append([]mongo.WriteModel{mongo.NewUpdateOneModel().
+		SetFilter(bson.M{"_id": s.prefix, "epoch": s.epoch, "rev": s.rev}).
+		SetUpdate(bson.M{"$inc": bson.M{counter: int64(1)}})}, upserts...)
 	// An upsert always counts, so one too few means that the head did not match.
 	want := int64(len(ops))
 	if deleted != nil {

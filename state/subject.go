@@ -48,7 +48,7 @@ func (s Subject) Number() int {
 
 // Has reports whether a subject is in the snapshot.
 func (m Model) Has(s Subject) bool {
-	_, ok := m.s.tree.Get(string(subjectPrefixes[s.Kind]) + s.Name)
+	_, ok := m.s.tree.get(string(subjectPrefixes[s.Kind]) + s.Name)
 	return ok
 }
 

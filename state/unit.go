@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"iter"
 	"strconv"
 	"time"
 
@@ -73,6 +74,9 @@ func (m Model) ApplicationFor(unit Unit) Application {
 
 // Units lists all the model's units.
 func (m Model) Units() []Unit { return list[Unit](m.s, string(Units)) }
+
+// UnitNames yields their names.
+func (m Model) UnitNames() iter.Seq[string] { return m.s.names(string(Units)) }
 
 // UnitsOf lists an application's units.
 func (m Model) UnitsOf(app string) []Unit { return list[Unit](m.s, string(Units)+app+"/") }

@@ -72,22 +72,27 @@ func (tx ModelTx) OrderController(id string, order builds.Order) {
 	}
 }
 
-// NextOrder stores a machine's outcome, and waits for an order that it does not answer.
-func NextOrder(ctx context.Context, scope *ModelScope, id string, outcome builds.Outcome) (builds.Order, error) {
+// AnswerOrder stores a machine's outcome, if it has one.
+func AnswerOrder(ctx context.Context, scope *ModelScope, id string, outcome builds.Outcome) error {
+	if outcome.Order == "" {
+		return nil
+	}
 	outcome.Failure = clip(outcome.Failure, 1000)
 	outcome.Running.Version, outcome.Running.SHA256 = clip(outcome.Running.Version, 100), clip(outcome.Running.SHA256, 64)
-	if outcome.Order != "" {
-		err := scope.Change(ctx, func(tx ModelTx) error {
-			machine, err := tx.Machine(id)
-			if err == nil && tx.OrderFor(machine).ID == outcome.Order && machine.Build.Outcome != outcome {
-				machine.Build.Outcome = outcome
-				tx.t.put(machine)
-			}
-			return err
-		})
-		if err != nil {
-			return builds.Order{}, err
+	return scope.Change(ctx, func(tx ModelTx) error {
+		machine, err := tx.Machine(id)
+		if err == nil && tx.OrderFor(machine).ID == outcome.Order && machine.Build.Outcome != outcome {
+			machine.Build.Outcome = outcome
+			tx.t.put(machine)
 		}
+		return err
+	})
+}
+
+// NextOrder is AnswerOrder, and then waits for an order that the outcome does not answer.
+func NextOrder(ctx context.Context, scope *ModelScope, id string, outcome builds.Outcome) (builds.Order, error) {
+	if err := AnswerOrder(ctx, scope, id, outcome); err != nil {
+		return builds.Order{}, err
 	}
 	changes := scope.Watch(TheAgentBuild, Topic(Machine{ID: id}.key()))
 	defer changes.Close()
@@ -96,7 +101,6 @@ func NextOrder(ctx context.Context, scope *ModelScope, id string, outcome builds
 			return builds.Order{}, err
 		}
 		model := scope.Snapshot()
-		// A machine that has gone is told so by its feed.
 		if machine, err := model.Machine(id); err == nil {
 			if order := model.OrderFor(machine); order.ID != "" && order.ID != outcome.Order {
 				return order, nil

@@ -2,8 +2,10 @@ package state
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Topic is a record's key, or a prefix of keys that ends in a slash.
@@ -39,7 +41,10 @@ type Watcher struct {
 	hub    *hub
 	done   <-chan struct{}
 	signal chan struct{}
-	topics map[Topic]bool // Guarded by hub.mu.
+	// stale is set with each signal, and stays so until reset.
+	stale atomic.Bool
+	// topics is sorted, and guarded by hub.mu.
+	topics []Topic
 }
 
 // Watch returns a watcher, which the caller must close.
@@ -76,37 +81,61 @@ func (w *Watcher) NextOr(ctx context.Context, other <-chan struct{}) error {
 // Follow replaces the topics. A new topic signals at once, since it may have
 // changed after the snapshot that led the caller to it.
 func (w *Watcher) Follow(topics []Topic) {
+	if w.follow(slices.Clone(topics)) {
+		w.wake()
+	}
+}
+
+// follow keeps topics, and reports whether any is new.
+func (w *Watcher) follow(topics []Topic) (added bool) {
+	slices.Sort(topics)
+	topics = slices.Compact(topics)
 	h := w.hub
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.watchers == nil {
-		h.watchers = map[Topic]map[*Watcher]bool{}
+	if slices.Equal(topics, w.topics) {
+		return false
+	} else if h.watchers == nil {
+		h.watchers = map[Topic][]*Watcher{}
 	}
-	next := make(map[Topic]bool, len(topics))
 	for _, topic := range topics {
-		next[topic] = true
-		if !w.topics[topic] {
-			if h.watchers[topic] == nil {
-				h.watchers[topic] = map[*Watcher]bool{}
-			}
-			h.watchers[topic][w] = true
-			w.wake()
+		if _, had := slices.BinarySearch(w.topics, topic); !had {
+			h.watchers[topic], added = append(h.watchers[topic], w), true
 		}
 	}
-	for topic := range w.topics {
-		if !next[topic] {
-			if delete(h.watchers[topic], w); len(h.watchers[topic]) == 0 {
+	for _, topic := range w.topics {
+		if _, stays := slices.BinarySearch(topics, topic); !stays {
+			if h.watchers[topic] = slices.DeleteFunc(h.watchers[topic], func(other *Watcher) bool { return other == w }); len(h.watchers[topic]) == 0 {
 				delete(h.watchers, topic)
 			}
 		}
 	}
-	w.topics = next
+	w.topics = topics
+	return added
 }
 
 // Close ends the subscription.
 func (w *Watcher) Close() { w.Follow(nil) }
 
+func (w *Watcher) reset() {
+	// A wake in between would otherwise leave a signal missing, or stale unset.
+	w.hub.mu.Lock()
+	defer w.hub.mu.Unlock()
+	select {
+	case <-w.signal:
+	default:
+	}
+	w.stale.Store(false)
+}
+
+func (w *Watcher) isStale() bool {
+	w.hub.mu.Lock()
+	defer w.hub.mu.Unlock()
+	return w.stale.Load()
+}
+
 func (w *Watcher) wake() {
+	w.stale.Store(true)
 	select {
 	case w.signal <- struct{}{}:
 	default:
@@ -116,10 +145,12 @@ func (w *Watcher) wake() {
 // hub finds the watchers that a commit concerns.
 type hub struct {
 	mu       sync.Mutex
-	watchers map[Topic]map[*Watcher]bool
+	watchers map[Topic][]*Watcher
 }
 
-func (h *hub) notify(keys map[string]bool) {
+// notify publishes a change and wakes those whom it concerns at one stroke, so that a watcher
+// which is not stale has missed nothing that anyone has seen.
+func (h *hub) notify(keys map[string]bool, publish func()) {
 	topics := map[Topic]bool{Everything: true}
 	for key := range keys {
 		for key != "" && !topics[Topic(key)] {
@@ -129,8 +160,9 @@ func (h *hub) notify(keys map[string]bool) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	publish()
 	for topic := range topics {
-		for w := range h.watchers[topic] {
+		for _, w := range h.watchers[topic] {
 			w.wake()
 		}
 	}

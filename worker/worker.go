@@ -121,11 +121,22 @@ func Run(ctx context.Context, w Worker) error {
 
 // Sleep waits for d. It returns ctx.Err() if ctx has ended or ends meanwhile.
 func Sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return ctx.Err()
+	}
 	select {
 	case <-ctx.Done():
 	case <-time.After(d):
 	}
 	return ctx.Err()
+}
+
+// RestAfter returns how long to pause after a look at a whole model, so that on a large and
+// busy one the looking takes a tenth of a core. After a quick look there is no pause.
+func RestAfter(began time.Time) time.Duration {
+	const quick, longest = time.Millisecond, time.Second
+	// A look that was held up is no reason for a long pause.
+	return min(9*max(time.Since(began)-quick, 0), longest)
 }
 
 // stackHeading separates a panic's message from its stack.

@@ -121,6 +121,9 @@ func encodeJSON(value any) ([]byte, error) {
 	if err := e.Encode(value); err != nil {
 		return nil, err
 	}
+	if !slices.ContainsFunc(plain.Bytes(), func(b byte) bool { return b > '~' }) {
+		return plain.Bytes(), nil
+	}
 	for _, r := range plain.String() {
 		if r > '~' && display.IsControl(r) {
 			fmt.Fprintf(&safe, `\u%04x`, r)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/juju/errors"
@@ -38,6 +39,8 @@ func Main(args []string, wrap controller.Wrap) int {
 	case len(args) == 3 && args[1] == "machine-agent":
 		return daemon(args, func(ctx context.Context) error { return agent.Run(ctx, args[2], os.Stderr) })
 	}
+	// A command is soon over, and would spend a third of a large status on collecting garbage.
+	debug.SetGCPercent(800)
 	return cli.Main(args, os.Stdin, os.Stdout, os.Stderr)
 }
 

@@ -24,6 +24,8 @@ const (
 	maxBatchSize   = 256 << 10
 	// overhead is roughly what a record costs beside its message.
 	overhead = 128
+	// lingerFor is how long a few lines wait for company.
+	lingerFor = 20 * time.Millisecond
 )
 
 // Queue collects what is logged through its own loggo context.
@@ -36,7 +38,10 @@ type Queue struct {
 	records []params.LogRecord
 	size    int
 	dropped int
-	// changed is closed when records come or go.
+	// loans counts the batches that are on their way, and draining is set if one is Drain's.
+	loans, flushing int
+	draining        bool
+	// changed is closed when there is something for Drain or Flush to look at.
 	changed chan struct{}
 }
 
@@ -104,56 +109,106 @@ func (q *Queue) signal() {
 // Drain sends lines until ctx ends or send fails. Those that were not sent
 // stay queued. Only one Drain may run at a time.
 func (q *Queue) Drain(ctx context.Context, send func(context.Context, []params.LogRecord) error) error {
+	// It must not overtake the lines that are out on loan.
+	ready := func() bool { return len(q.records) > 0 && q.loans == 0 }
 	for {
-		records, err := q.await(ctx, func(n int) bool { return n > 0 })
-		if err != nil {
+		few := false
+		if err := q.await(ctx, func() bool { few = q.size < maxBatchSize/4; return ready() }); err != nil {
 			return err
 		}
-		n, size := 0, 0
-		for ; n < len(records) && size < maxBatchSize; n++ {
-			size += len(records[n].Message) + overhead
+		// More may come, or the commit that will take these along.
+		if few {
+			select {
+			case <-time.After(lingerFor):
+			case <-ctx.Done():
+			}
 		}
-		if err := send(ctx, records[:n]); err != nil {
+		q.mu.Lock()
+		if q.draining = ready(); !q.draining {
+			q.mu.Unlock()
+			continue
+		}
+		records, done := q.take(maxBatchSize)
+		q.mu.Unlock()
+		err := send(ctx, records)
+		if done(err == nil); err != nil {
 			return err
 		}
-		q.sent(n, size)
 	}
 }
 
-func (q *Queue) sent(n, size int) {
+// Lend hands out the oldest lines, until they pass a size, or none while Drain is sending.
+// Unless done is told that they were sent, they are queued again.
+func (q *Queue) Lend(limit int) (records []params.LogRecord, done func(sent bool)) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.records, q.size = append([]params.LogRecord(nil), q.records[n:]...), q.size-size
-	if q.dropped > 0 {
-		q.add(params.LogRecord{
-			Entity: q.entity, Time: time.Now().UTC(), Level: loggo.WARNING.String(), Module: "reeve.log",
-			Message: fmt.Sprintf("%d lines came faster than they could be stored, and were dropped", q.dropped),
-		})
-		q.dropped = 0
+	if q.draining || len(q.records) == 0 {
+		return nil, func(bool) {}
 	}
-	q.signal()
+	return q.take(limit)
+}
+
+func (q *Queue) take(limit int) ([]params.LogRecord, func(sent bool)) {
+	n, size := 0, 0
+	for ; n < len(q.records) && size < limit; n++ {
+		size += len(q.records[n].Message) + overhead
+	}
+	taken := q.records[:n:n]
+	q.records, q.size, q.loans = append([]params.LogRecord(nil), q.records[n:]...), q.size-size, q.loans+1
+	return taken, func(sent bool) {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		if q.draining, q.loans = false, q.loans-1; !sent {
+			q.records, q.size = append(taken, q.records...), q.size+size
+		} else if q.dropped > 0 {
+			q.add(params.LogRecord{
+				Entity: q.entity, Time: time.Now().UTC(), Level: loggo.WARNING.String(), Module: "reeve.log",
+				Message: fmt.Sprintf("%d lines came faster than they could be stored, and were dropped", q.dropped),
+			})
+			q.dropped = 0
+		}
+		if len(q.records) > 0 || q.flushing > 0 {
+			q.signal()
+		}
+	}
 }
 
 // Flush gives the queue a moment to empty, before its machine goes.
 func (q *Queue) Flush(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	_, _ = q.await(ctx, func(n int) bool { return n == 0 })
+	q.flush(ctx, func() bool { return len(q.records)+q.loans == 0 })
 }
 
-// await returns the queued records once their number satisfies ready.
-func (q *Queue) await(ctx context.Context, ready func(int) bool) ([]params.LogRecord, error) {
+// FlushTo is Flush for one who is about to borrow what is left, up to a size.
+func (q *Queue) FlushTo(ctx context.Context, limit int) {
+	q.flush(ctx, func() bool { return q.size <= limit && !q.draining })
+}
+
+func (q *Queue) flush(ctx context.Context, done func() bool) {
+	count := func(n int) {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.flushing += n
+	}
+	count(1)
+	defer count(-1)
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = q.await(ctx, done) // The machine goes anyway.
+}
+
+// await calls ready, with the lock held, after each change until it reports true.
+func (q *Queue) await(ctx context.Context, ready func() bool) error {
 	for {
 		q.mu.Lock()
-		records, changed := q.records, q.changed
+		ok, changed := ready(), q.changed
 		q.mu.Unlock()
-		if ready(len(records)) {
-			return records, nil
+		if ok {
+			return nil
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 	}
 }

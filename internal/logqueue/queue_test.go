@@ -45,6 +45,20 @@ func TestLinesKeepTheirEntityAndSurviveAFailedSend(t *testing.T) {
 	}
 }
 
+func TestALoanThatWasNotSentKeepsItsPlace(t *testing.T) {
+	q := New("machine-0", io.Discard)
+	q.Logger("reeve").Infof("sent")
+	_, done := q.Lend(maxBatchSize)
+	done(true)
+	q.Logger("reeve").Infof("lent")
+	_, done = q.Lend(maxBatchSize)
+	q.Logger("reeve").Infof("later")
+	done(false)
+	if got := drain(t, q); len(got) != 2 || got[0].Message != "lent" || got[1].Message != "later" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestFullQueueCountsWhatItDrops(t *testing.T) {
 	const fit = maxQueueSize / MaxMessageSize
 	q := New("machine-0", io.Discard)

@@ -95,8 +95,9 @@ var keys = [...]key{
 }
 
 func lookup(name string) (key, bool) {
-	for _, k := range keys {
-		if k.name == name {
+	for i := range keys {
+		if keys[i].name == name {
+			k := keys[i]
 			if name == CharmhubURLKey {
 				k.def = charmhub.DefaultURL()
 			}

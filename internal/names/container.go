@@ -12,8 +12,8 @@ func Container(host, number string) string { return host + infix + number }
 
 // IsContainer reports whether s has the form "3/lxd/0". Containers do not nest.
 func IsContainer(s string) bool {
-	host, number, _ := strings.Cut(s, infix)
-	return IsNumber(host) && IsNumber(number)
+	host, number, found := strings.Cut(s, infix)
+	return found && IsNumber(host) && IsNumber(number)
 }
 
 // HostOf returns the machine that a container is on, and nothing for any other name.

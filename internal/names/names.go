@@ -101,8 +101,18 @@ func Compare(a, b string) int {
 	if hostA, hostB := HostOf(a), HostOf(b); hostA != hostB {
 		return cmp.Or(Compare(cmp.Or(hostA, a), cmp.Or(hostB, b)), cmp.Compare(hostA, hostB))
 	}
-	stemA, stemB := strings.TrimRight(a, digits), strings.TrimRight(b, digits)
-	return cmp.Or(cmp.Compare(stemA, stemB), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	if order := strings.Compare(stem(a), stem(b)); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
+}
+
+// stem drops a name's final digits.
+func stem(name string) string {
+	for name != "" && '0' <= name[len(name)-1] && name[len(name)-1] <= '9' {
+		name = name[:len(name)-1]
+	}
+	return name
 }
 
 const digits = "0123456789"

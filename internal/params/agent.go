@@ -20,6 +20,8 @@ var (
 	// BeginRun asks to run a hook. It is refused if none is owed any more.
 	BeginRun  = Method[BeginRunArgs, Verdict]{"Agent", 1, "BeginRun"}
 	CommitRun = Method[CommitRunArgs, Verdict]{"Agent", 1, "CommitRun"}
+	// WithdrawRun calls off one that was allowed, and has not started.
+	WithdrawRun = Method[UnitRef, None]{"Agent", 1, "WithdrawRun"}
 
 	ClaimPromise      = Method[UnitRef, Promise]{"Agent", 1, "ClaimPromise"}
 	SetLeaderSettings = Method[LeaderSettingsArgs, None]{"Agent", 1, "SetLeaderSettings"}
@@ -77,12 +79,23 @@ type BeginRunArgs struct {
 type CommitRunArgs struct {
 	UnitRef
 	Result hook.Result `json:"result"`
+	// These spare a BeginRun and a WriteLog, so that a row of hooks costs one call each.
+	Next *hook.Run   `json:"next,omitempty"`
+	Log  []LogRecord `json:"log,omitempty"`
+	// Seen counts the updates on this connection that the choice of Next rests on.
+	Seen int `json:"seen,omitempty"`
 }
 
 // Verdict is the controller's answer about a run. A refusal is no error.
 type Verdict struct {
 	// Refusal, if not empty, says why nothing was recorded.
 	Refusal string `json:"refusal,omitempty"`
+	// Current, if positive, says that the run changed nothing in the replica but its unit's
+	// Seq, once that has had so many updates on this connection. Otherwise one will show it.
+	Current int `json:"current,omitempty"`
+	// Begun says that the next run may start, and Logged that the lines are stored.
+	Begun  bool `json:"begun,omitempty"`
+	Logged bool `json:"logged,omitempty"`
 }
 
 // Promise tells a unit whether it leads.

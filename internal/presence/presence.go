@@ -4,6 +4,7 @@
 package presence
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -38,7 +39,7 @@ func (r *Registry) Model(uuid string) *Model {
 		r.models = map[string]*Model{}
 	}
 	if r.models[uuid] == nil {
-		r.models[uuid] = &Model{registry: r, agents: map[string]*Agent{}, changed: make(chan struct{}), left: make(chan struct{})}
+		r.models[uuid] = &Model{registry: r, commits: make(chan struct{}, maxCommits), agents: map[string]*Agent{}, changed: make(chan struct{}), left: make(chan struct{})}
 	}
 	return r.models[uuid]
 }
@@ -56,6 +57,8 @@ type Model struct {
 	Recent recent.Keys
 
 	registry *Registry
+	// commits holds a token for each that is under way.
+	commits chan struct{}
 
 	mu      sync.Mutex
 	agents  map[string]*Agent
@@ -72,6 +75,7 @@ type Agent struct {
 
 	model   *Model
 	machine string
+	gone    chan struct{}
 	heard   atomic.Pointer[time.Time]
 	runs    map[string]hook.Run // Guarded by model.mu.
 }
@@ -97,7 +101,7 @@ func (m *Model) Connect(machine string, a *Agent, runs map[string]hook.Run) {
 	if old := m.agents[machine]; old != nil && old != a {
 		old.Drop()
 	}
-	a.model, a.machine, a.runs = m, machine, map[string]hook.Run{}
+	a.model, a.machine, a.gone, a.runs = m, machine, make(chan struct{}), map[string]hook.Run{}
 	maps.Copy(a.runs, runs)
 	m.agents[machine] = a
 	a.stir()
@@ -148,6 +152,11 @@ func (m *Model) signal() {
 func (a *Agent) Disconnect() {
 	a.model.mu.Lock()
 	defer a.model.mu.Unlock()
+	select {
+	case <-a.gone:
+	default:
+		close(a.gone)
+	}
 	if a.model.agents[a.machine] == a {
 		delete(a.model.agents, a.machine)
 		close(a.model.left)
@@ -158,6 +167,23 @@ func (a *Agent) Disconnect() {
 }
 
 func (a *Agent) stir() { a.model.Recent.Add(slices.Values([]string{a.machine})) }
+
+// maxCommits is enough to fill the writer's next batch while it stores one.
+const maxCommits = 512
+
+// Queue waits for the agent's turn to commit. However many of a model's units are busy,
+// an operator's change then waits behind few, and the others hold next to no memory.
+func (a *Agent) Queue(ctx context.Context) (leave func(), _ error) {
+	select {
+	case a.model.commits <- struct{}{}:
+		return func() { <-a.model.commits }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Gone returns a channel that is closed once the connection has ended.
+func (a *Agent) Gone() <-chan struct{} { return a.gone }
 
 // Hear records that the agent has just spoken.
 func (a *Agent) Hear() { a.heard.Store(new(time.Now())) }

@@ -52,6 +52,8 @@ type Machine struct {
 	Boot          string             `json:"boot"`
 	ModelName     string             `json:"model-name"`
 	ModelConfig   modelconfig.Config `json:"model-config,omitempty"`
+	// BuildOrder is the id of the latest order to run another build, if there has been one.
+	BuildOrder string `json:"build-order,omitempty"`
 }
 
 // Unit is a unit on the machine.

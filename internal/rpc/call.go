@@ -26,29 +26,16 @@ func Call[P, R any](ctx context.Context, c Caller, m params.Method[P, R], args P
 	if err != nil {
 		return result, err
 	}
-	data, err = c.Call(ctx, Request{Facade: m.Facade, Version: m.Version, Method: m.Name, Key: rand.Text(), Params: data})
+	req := Request{Facade: m.Facade, Version: m.Version, Method: m.Name, Params: data}
+	// An agent's calls can all be repeated as they are.
+	if m.Facade != params.Hello.Facade {
+		req.Key = rand.Text()
+	}
+	data, err = c.Call(ctx, req)
 	if err != nil {
 		return result, err
 	}
 	return result, errors.Annotatef(Decode(data, &result), "cannot read the reply to %s.%s", m.Facade, m.Name)
-}
-
-// Decode reads a call's arguments or result, which may be absent. Numbers of
-// no fixed type stay json.Numbers, so that large integers stay exact.
-func Decode(data json.RawMessage, out any) error {
-	if len(data) == 0 {
-		return nil
-	}
-	d := json.NewDecoder(bytes.NewReader(data))
-	d.UseNumber()
-	err := d.Decode(out)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		if wrong.Field == "" {
-			return fault.New(errors.BadRequest, "expected a JSON object, not a JSON %s", wrong.Value)
-		}
-		return fault.New(errors.BadRequest, "field %q cannot be a JSON %s", wrong.Field, wrong.Value)
-	}
-	return errors.WithType(err, errors.BadRequest)
 }
 
 // leadingID finds the request id in the start of a frame, so that the caller

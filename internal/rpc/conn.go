@@ -44,15 +44,6 @@ type Request struct {
 	Params json.RawMessage `json:"params,omitempty"`
 }
 
-// frame is a request or a reply.
-type frame struct {
-	ID uint64 `json:"request-id"`
-	Request
-	Error     string          `json:"error,omitempty"`
-	ErrorCode string          `json:"error-code,omitempty"`
-	Response  json.RawMessage `json:"response,omitempty"`
-}
-
 // Handler serves one call. Its context ends with the connection.
 type Handler func(context.Context, Request) (any, error)
 
@@ -142,10 +133,13 @@ func (c *Conn) read() (frame, error) {
 		return f, err
 	}
 	limit := c.readLimit.Load()
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if err != nil {
+	// The frame has copies of what it needs.
+	buffer, done := borrowBuffer()
+	defer done()
+	if _, err := buffer.ReadFrom(io.LimitReader(r, limit+1)); err != nil {
 		return f, err
 	}
+	data := buffer.Bytes()
 	if int64(len(data)) > limit {
 		// Its sender may read nothing until it has sent the rest.
 		if _, err := io.Copy(io.Discard, r); err != nil {
@@ -153,7 +147,7 @@ func (c *Conn) read() (frame, error) {
 		}
 		return frame{ID: leadingID(data)}, tooLarge(limit)
 	}
-	if json.Unmarshal(data, &f) != nil || (f.Method == "" && f.Response == nil) {
+	if f, err = decodeFrame(data); err != nil || (f.Method == "" && f.Response == nil) {
 		return f, fault.New(errors.BadRequest,
 			`malformed frame; send one JSON object with "request-id", "type", "version" and "request"`)
 	}
@@ -162,10 +156,6 @@ func (c *Conn) read() (frame, error) {
 
 // write sends nothing once ctx has ended.
 func (c *Conn) write(ctx context.Context, f frame) error {
-	data, err := json.Marshal(f)
-	if err != nil {
-		return err
-	}
 	select {
 	case c.writing <- struct{}{}:
 		defer func() { <-c.writing }()
@@ -174,8 +164,13 @@ func (c *Conn) write(ctx context.Context, f frame) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	buffer, done := borrowBuffer()
+	defer done()
+	if err := f.encode(buffer); err != nil {
+		return err
+	}
 	_ = c.ws.SetWriteDeadline(time.Now().Add(writeTimeout)) // Only stores the time.
-	if err := c.ws.WriteMessage(websocket.TextMessage, data); err != nil {
+	if err := c.ws.WriteMessage(websocket.TextMessage, buffer.Bytes()); err != nil {
 		c.Close()
 		return fmt.Errorf("%w: %w", ErrClosed, err)
 	}

@@ -1,9 +1,12 @@
 package rpc
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -46,6 +49,40 @@ func FuzzFrames(f *testing.F) {
 			if err := ws.ReadJSON(&reply); err != nil || reply.Response == nil {
 				t.Fatalf("got %+v, %v", reply, err)
 			}
+		}
+	})
+}
+
+// The fast decoder must accept nothing that encoding/json refuses, and read the same values.
+func FuzzDecode(f *testing.F) {
+	for _, seed := range []string{
+		`{"N":1,"n":2,"name":"\ud800","ANY":[1e400,{"a":12345678901234567890}]}`, `{"number":"1"}`, `{"number":"x"}`, `null`,
+		`{"data":"YQ==","list":[1,null],"list":[2],"set":{"a":null},"next":{"raw":[ 1 ]}}`, `{"n":1.0}`, "{\"name\":\"\xff\"}",
+	} {
+		f.Add([]byte(seed))
+	}
+	type args struct {
+		N      int
+		Name   string `json:"name"`
+		Any    any
+		Number json.Number
+		Data   []byte
+		List   []*int
+		Set    map[string]string
+		Raw    json.RawMessage
+		Next   *args
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if !json.Valid(data) {
+			return // The frame around it would have been refused.
+		}
+		var got, want args
+		reference := json.NewDecoder(bytes.NewReader(data))
+		reference.UseNumber()
+		if gotErr, wantErr := Decode(data, &got), reference.Decode(&want); (gotErr == nil) != (wantErr == nil) {
+			t.Fatalf("got error %v, want %v", gotErr, wantErr)
+		} else if gotErr == nil && !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %+v, want %+v", got, want)
 		}
 	})
 }

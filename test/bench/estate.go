@@ -99,6 +99,9 @@ func (e *estate) timeDeploy(ctx context.Context, s *site) error {
 
 func (e *estate) timeStatus(ctx context.Context, s *site) error {
 	var all, one samples
+	if err := s.awaitQuiet(ctx); err != nil {
+		return err
+	}
 	_, err := s.observe(ctx, e.stage("status"), 3, func() error {
 		for range 5 {
 			if err := s.timeReeve(ctx, &all, "status --format json"); err != nil {
@@ -114,12 +117,24 @@ func (e *estate) timeStatus(ctx context.Context, s *site) error {
 	return err
 }
 
+// awaitQuiet lets the journal be folded, and the last of the history be stored.
+func (s *site) awaitQuiet(ctx context.Context) error {
+	const seconds = 6
+	for range 10 {
+		began := time.Now()
+		if err := sleep(ctx, seconds*time.Second); err != nil {
+			return err
+		}
+		// The lease is renewed each second.
+		if writes, err := s.db.WritesSince(ctx, began.Add(time.Second)); err != nil || writes <= seconds {
+			return err
+		}
+	}
+	return errors.New("the controller has not stopped writing, a minute after the model settled")
+}
+
 // watchIdle ends before the first update-status, which is due after four minutes.
 func (e *estate) watchIdle(ctx context.Context, s *site) error {
-	// The last lines of the log and the history are on their way.
-	if err := sleep(ctx, 2*idleAfter); err != nil {
-		return err
-	}
 	began := time.Now()
 	used, err := s.observe(ctx, e.stage("idle"), int(s.idle.Seconds()), func() error { return sleep(ctx, s.idle) })
 	if err != nil {

@@ -78,7 +78,7 @@ func main() {
 	flag.IntVar(&s.pairs, "pairs", 100, "the estate's size, in hundreds of units")
 	flag.DurationVar(&s.idle, "idle", time.Minute, "how long to watch the idle estate")
 	flag.DurationVar(&s.churn, "churn", time.Hour, "how long to churn")
-	flag.StringVar(&s.profiles, "profiles", "", "a `folder` for the controller's profiles, where agents are simulated")
+	flag.StringVar(&s.profiles, "profiles", "", "a `folder` for profiles, where agents are simulated")
 	only := flag.String("only", "", "the `groups` to run, with commas between: "+groupNames())
 	flag.Parse()
 	chosen, err := choose(*only)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reeve-project/reeve/internal/api"
 	"github.com/reeve-project/reeve/internal/proc"
@@ -48,14 +49,17 @@ func (s *site) usage(ctx context.Context) (u usage, err error) {
 }
 
 // observe runs one stage of a scenario, and says where its time went. With -profiles
-// it also keeps the controller's, over the stage's first seconds and at its end.
+// it also keeps the controller's and the agents' over the stage's first seconds, and the heap at its end.
 func (s *site) observe(ctx context.Context, name string, seconds int, stage func() error) (usage, error) {
 	before, err := s.usage(ctx)
 	if err != nil {
 		return before, err
 	}
-	profiled := make(chan error, 1)
-	go func() { profiled <- s.keepProfile(ctx, name+".cpu", fmt.Sprint("profile?seconds=", seconds)) }()
+	var profiling errgroup.Group
+	if seconds = max(seconds, 1); s.profiles != "" {
+		profiling.Go(func() error { return s.keepProfile(ctx, name+".cpu", fmt.Sprint("profile?seconds=", seconds)) })
+		profiling.Go(func() error { return s.fleet.Profile(filepath.Join(s.profiles, name+".agents"), seconds) })
+	}
 	began := time.Now()
 	if err := stage(); err != nil {
 		return before, errors.Annotate(err, name)
@@ -67,16 +71,13 @@ func (s *site) observe(ctx context.Context, name string, seconds int, stage func
 	}
 	used := after.since(before)
 	fmt.Fprintf(os.Stderr, "  %s: %v; processor time: controller %v, mongod %v, agents %v\n", name, took.Round(time.Millisecond), used.controller, used.mongod, used.fleet)
-	if err := <-profiled; err != nil {
+	if err := profiling.Wait(); err != nil || s.profiles == "" {
 		return used, err
 	}
 	return used, s.keepProfile(ctx, name+".heap", "heap")
 }
 
 func (s *site) keepProfile(ctx context.Context, name, profile string) error {
-	if s.profiles == "" {
-		return nil
-	}
 	data, err := s.profile(ctx, profile)
 	if err != nil {
 		return err

@@ -84,8 +84,9 @@ func (m *Manager) run(ctx context.Context) error {
 		}
 	}
 
-	var tick <-chan time.Time
-	agents, lastReview := m.Agents.Changed(), time.Now()
+	var tick, rested <-chan time.Time
+	seen, lastReview := m.Agents.Changed(), time.Now()
+	records, agents := changes.Changes(), seen
 	for {
 		select {
 		case <-ctx.Done():
@@ -95,21 +96,30 @@ func (m *Manager) run(ctx context.Context) error {
 				return err
 			}
 			continue
-		case <-changes.Changes():
+		case <-rested:
+			records, agents = changes.Changes(), seen
+			continue
+		case <-records:
 		case <-agents:
 		case <-tick:
 		}
-		agents = m.Agents.Changed()
+		seen = m.Agents.Changed()
 		now, deafUntil := time.Now(), m.Agents.DeafUntil()
 		if now.Sub(lastReview) > 2*m.Tick {
 			// The process was held up, and so were the heartbeats.
 			deafUntil = now
 		}
 		lastReview = now
-		if err := m.elect(ctx, m.review(now, deafUntil)...); err != nil {
+		due := m.review(now, deafUntil)
+		rest := min(worker.RestAfter(now), m.Tick/4)
+		if err := m.elect(ctx, due...); err != nil {
 			return err
 		}
-		if tick = nil; len(m.tenures) > 0 {
+		if records, agents, tick = changes.Changes(), seen, nil; rest > 0 {
+			// Claims are still answered meanwhile.
+			records, agents, rested = nil, nil, time.After(rest)
+		}
+		if len(m.tenures) > 0 {
 			tick = time.After(m.Tick)
 		}
 	}

@@ -67,6 +67,8 @@ func (p *provisioner) due(now time.Time) (due []task, next time.Time, hostAway b
 func room(config modelconfig.Config, t task) int {
 	if t.host != "" {
 		return config.ContainerWorkers()
+	} else if t.lane().existing {
+		return maxFarewells
 	}
 	return config.ProvisionWorkers()
 }

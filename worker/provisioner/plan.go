@@ -57,9 +57,11 @@ func (t task) key() string {
 type lane struct {
 	action action
 	host   string
+	// existing is for the hosts about which no cloud is called.
+	existing bool
 }
 
-func (t task) lane() lane { return lane{t.action, t.host} }
+func (t task) lane() lane { return lane{t.action, t.host, t.action == tend && t.resource.Existing} }
 
 // facts are what a plan rests on, beside the ledger.
 type facts struct {
@@ -86,7 +88,7 @@ func plan(ledger state.Ledger, f facts) []task {
 	} else if s.Due || f.surveyDue("") {
 		add(task{action: survey, troubled: s.Trouble != ""})
 	}
-	for _, r := range ledger.Resources() {
+	for r := range ledger.All() {
 		t := task{machine: r.Machine, resource: r, troubled: r.Trouble != ""}
 		switch chore := ledger.Chore(r); {
 		case chore == state.ToEnd && !f.running(task{action: start, machine: r.Machine}):

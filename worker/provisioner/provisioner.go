@@ -138,7 +138,9 @@ func (p *provisioner) run(ctx context.Context, children *worker.Group) error {
 		if p.model != nil {
 			arrived = p.model.Agents.Changed()
 		}
-		due, next, hostAway := p.due(time.Now())
+		began := time.Now()
+		due, next, hostAway := p.due(began)
+		rest := worker.RestAfter(began)
 		if !hostAway {
 			arrived = nil // Thousands of agents may come, and few are awaited.
 		}
@@ -147,6 +149,9 @@ func (p *provisioner) run(ctx context.Context, children *worker.Group) error {
 		}
 		if later = nil; !next.IsZero() {
 			later = time.After(time.Until(next))
+		}
+		if err := worker.Sleep(ctx, rest); err != nil {
+			return err
 		}
 	}
 }

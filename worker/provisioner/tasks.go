@@ -15,6 +15,9 @@ import (
 // farewell is how long a kept machine's record waits for its agent to leave.
 const farewell = 3 * time.Second
 
+// maxFarewells is how many existing hosts are seen off at once.
+const maxFarewells = 1024
+
 // A report is what came of a call to the cloud, to be stored.
 type report struct {
 	record func(state.LedgerTx)
@@ -205,12 +208,12 @@ func (p *provisioner) seeOff(ctx context.Context, machine string) {
 		return
 	}
 	for patience := time.After(farewell); ; {
-		left := p.model.Agents.Left()
-		if m, _ := p.model.Snapshot().Machine(machine); m.Life == state.Alive || !p.model.Agents.Connected(machine) {
+		agent := p.model.Agents.Agent(machine)
+		if m, _ := p.model.Snapshot().Machine(machine); m.Life == state.Alive || agent == nil {
 			return
 		}
 		select {
-		case <-left:
+		case <-agent.Gone():
 		case <-patience:
 			return
 		case <-ctx.Done():

@@ -20,7 +20,7 @@ func Run(ctx context.Context, model *state.ModelScope, agents *presence.Model, l
 	for {
 		presenceChanged, began := agents.Changed(), time.Now()
 		due, active := model.Snapshot().RolloutsDue(agents)
-		looking := time.Since(began)
+		rest := worker.RestAfter(began)
 		for _, app := range due {
 			var news string
 			if err := model.Change(ctx, func(tx state.ModelTx) error { news = tx.AdvanceRollout(app, agents); return nil }); err != nil {
@@ -35,8 +35,7 @@ func Run(ctx context.Context, model *state.ModelScope, agents *presence.Model, l
 			topic, presenceChanged = state.ActiveRollouts, nil
 		}
 		changes.Follow([]state.Topic{topic})
-		// On a large, busy model, looking takes at most a fifth of a core.
-		if err := worker.Sleep(ctx, 4*looking); err != nil {
+		if err := worker.Sleep(ctx, rest); err != nil {
 			return err
 		}
 		select {

@@ -17,8 +17,9 @@ import (
 const (
 	// Interval is the usual value of Config.Interval.
 	Interval = time.Second
-	// maxBatchSize is where a batch is stored early or, if that fails, given up.
-	maxBatchSize = 1 << 20
+	// A batch waits that long for each entitiesPerInterval in it, so that a storm of hooks
+	// makes few documents, and never longer than maxIntervals.
+	entitiesPerInterval, maxIntervals = 500, 5
 	// lastWriteTime is how long a write may hold up the worker's end.
 	lastWriteTime = 500 * time.Millisecond
 )
@@ -48,6 +49,8 @@ type keeper struct {
 	chronicler *state.Chronicler
 	writer     *state.HistoryWriter
 	prune      <-chan time.Time
+	// waited counts the intervals since the last write.
+	waited int
 	// failing keeps a run of failed writes to one line in the log.
 	failing bool
 }
@@ -77,7 +80,9 @@ func (k *keeper) run(ctx context.Context, signals <-chan struct{}) (err error) {
 			k.follow(writing)
 		case <-store:
 			store = nil
-			k.store(writing)
+			if k.waited++; k.waited >= min(k.chronicler.Batch.Entities()/entitiesPerInterval, maxIntervals) {
+				k.store(writing)
+			}
 		case <-settings.Changes():
 			k.schedulePrune()
 		case <-k.prune:
@@ -111,7 +116,7 @@ func (k *keeper) follow(ctx context.Context) {
 	}
 	for _, step := range steps {
 		k.chronicler.Observe(step)
-		if step.Stored != nil || k.chronicler.Batch.Size() > maxBatchSize {
+		if step.Stored != nil || k.chronicler.Batch.Full() {
 			k.store(ctx)
 		}
 		if step.Stored != nil {
@@ -120,15 +125,16 @@ func (k *keeper) follow(ctx context.Context) {
 	}
 }
 
-// store keeps a batch that it could not store, for the next try.
+// store keeps a batch that it could not store for the next try, unless it is full.
 func (k *keeper) store(ctx context.Context) {
+	k.waited = 0
 	if k.chronicler.Settle(); !k.chronicler.Busy() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, state.LeaseLength)
 	defer cancel()
 	err := k.writer.Append(ctx, k.chronicler.Batch)
-	if k.report(err); err == nil || k.chronicler.Batch.Size() > maxBatchSize {
+	if k.report(err); err == nil || k.chronicler.Batch.Full() {
 		k.chronicler.Batch = state.HistoryBatch{}
 	}
 	k.schedulePrune()

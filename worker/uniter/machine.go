@@ -77,7 +77,7 @@ func (m *machine) run(ctx context.Context, children *worker.Group) error {
 	}
 	children.Add(m.startTasks())
 	for {
-		r, changed := m.Link.Replica()
+		r, changed := m.Link.News()
 		m.Log.Configure(r.Machine.ModelConfig.Get("logging-config"))
 		for unit := range known {
 			if _, ok := r.Units[unit]; !ok {

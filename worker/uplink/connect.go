@@ -54,11 +54,11 @@ func (l *Link) Connect(ctx context.Context, cfg Config) (worker.Worker, error) {
 	}
 	return worker.Go(func(ctx context.Context, children *worker.Group) error {
 		defer conn.Close()
-		return l.follow(ctx, conn, cfg, children)
+		return l.follow(ctx, &connection{Conn: conn}, cfg, children)
 	}), nil
 }
 
-func (l *Link) follow(ctx context.Context, conn *api.Conn, cfg Config, children *worker.Group) error {
+func (l *Link) follow(ctx context.Context, conn *connection, cfg Config, children *worker.Group) error {
 	var heartbeat worker.Worker
 	var pingEvery time.Duration
 	ping := func(every time.Duration) {
@@ -75,22 +75,19 @@ func (l *Link) follow(ctx context.Context, conn *api.Conn, cfg Config, children 
 	ping(slowPing)
 
 	caller := persistent{conn}
-	hello := params.HelloArgs{Hostname: cfg.Hostname, Boot: cfg.Boot, Running: l.runsForHello()}
+	hello := params.HelloArgs{Hostname: cfg.Hostname, Boot: cfg.Boot, Running: l.greet(conn)}
 	if cfg.HostKeys != nil {
 		hello.HostKeys = cfg.HostKeys()
 	}
 	if _, err := rpc.Call(ctx, caller, params.Hello, hello); err != nil {
 		return errors.Annotate(err, "cannot greet the controller")
 	}
-	var r replica.Replica
 	for first := true; ; first = false {
 		update, err := rpc.Call(ctx, caller, params.NextUpdate, params.None{})
 		if err != nil {
 			return errors.Annotate(err, "lost the controller")
 		}
-		r = r.With(update)
-		l.publish(r)
-		ping(pingInterval(r))
+		ping(pingInterval(l.apply(conn, update)))
 		if first {
 			// Only now, so that no answer on it is newer than the replica's start.
 			children.Add(l.conn.Publish("", conn, worker.Go(func(ctx context.Context, _ *worker.Group) error {

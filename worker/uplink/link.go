@@ -17,7 +17,6 @@ import (
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/live"
-	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/replica"
 	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/worker"
@@ -26,15 +25,16 @@ import (
 // Link is the agent's side of the conversation with its controller.
 type Link struct {
 	// conn holds the current connection, under the empty key.
-	conn live.Table[*api.Conn]
+	conn live.Table[*connection]
 
 	mu      sync.Mutex
 	replica replica.Replica
 	changed chan struct{}
-	// runs holds each unit's latest run, and hellos counts the times that they
-	// have been told to a new connection.
+	// news is closed less often than changed: not when only a unit's Seq has moved.
+	news chan struct{}
+	// runs holds each unit's latest run, and latest is the last connection to be told of them.
 	runs   map[string]hook.Run
-	hellos int
+	latest *connection
 	pause  pause
 	// tasks are the latest, which a pause may be keeping out of the replica.
 	tasks []replica.Task
@@ -42,7 +42,7 @@ type Link struct {
 
 // New returns a link with no connection and an empty replica.
 func New() *Link {
-	return &Link{changed: make(chan struct{}), runs: map[string]hook.Run{}}
+	return &Link{changed: make(chan struct{}), news: make(chan struct{}), runs: map[string]hook.Run{}}
 }
 
 // Replica returns the latest replica, and a channel that is closed when there
@@ -51,6 +51,14 @@ func (l *Link) Replica() (replica.Replica, <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.replica, l.changed
+}
+
+// News is Replica for one who need not wake after each hook: its channel stays open while
+// only the units' Seq move on.
+func (l *Link) News() (replica.Replica, <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.replica, l.news
 }
 
 // Await returns the first replica, from the latest on, that satisfies ready.
@@ -68,14 +76,32 @@ func (l *Link) Await(ctx context.Context, ready func(replica.Replica) bool) (rep
 	}
 }
 
-func (l *Link) publish(r replica.Replica) {
+// apply takes a connection's next update.
+func (l *Link) apply(c *connection, update replica.Update) replica.Replica {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	var r replica.Replica
+	if c.updates++; c.updates > 1 {
+		r = l.replica
+		r.Tasks = l.tasks
+	}
+	l.publish(r.With(update))
+	return l.replica
+}
+
+// publish needs the lock, as does moved.
+func (l *Link) publish(r replica.Replica) {
 	if l.replica, l.tasks = r, r.Tasks; l.pause.complete {
 		l.replica.Tasks = nil
 	}
+	close(l.news)
+	l.news = make(chan struct{})
+	l.moved()
+}
+
+func (l *Link) moved() {
 	maps.DeleteFunc(l.runs, func(unit string, run hook.Run) bool {
-		u, ok := r.Units[unit]
+		u, ok := l.replica.Units[unit]
 		return !ok || u.Seq >= run.Seq
 	})
 	l.signal()
@@ -84,18 +110,18 @@ func (l *Link) publish(r replica.Replica) {
 // Call implements rpc.Caller. It tries, on one connection after another, until
 // the controller gives an answer or ctx ends.
 func (l *Link) Call(ctx context.Context, req rpc.Request) (json.RawMessage, error) {
-	return persistent{current{l}}.Call(ctx, req)
+	return persistent{&traced{Link: l}}.Call(ctx, req)
 }
 
-// current makes a call on whichever connection there is, or next will be.
-type current struct{ *Link }
+// connection is one of a link's.
+type connection struct {
+	*api.Conn
+	// updates counts those that the replica has had from it. Guarded by Link.mu.
+	updates int
+}
 
-func (c current) Call(ctx context.Context, req rpc.Request) (json.RawMessage, error) {
-	conn, err := c.conn.Await(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	reply, err := conn.Call(ctx, req)
+func (c *connection) call(ctx context.Context, req rpc.Request) (json.RawMessage, error) {
+	reply, err := c.Call(ctx, req)
 	if errors.Is(err, rpc.ErrClosed) {
 		err = fault.TryAgain
 	}
@@ -118,38 +144,10 @@ func (p persistent) Call(ctx context.Context, req rpc.Request) (json.RawMessage,
 	}
 }
 
-// Begin asks whether a unit may start a run. If so, the controller knows of the
-// run until it is committed, through any number of reconnections.
-func (l *Link) Begin(ctx context.Context, unit string, run hook.Run) (bool, error) {
-	done, err := l.admit(ctx, unit)
-	if err != nil {
-		return false, err
-	}
-	defer done()
-	for {
-		l.mu.Lock()
-		hellos := l.hellos
-		l.mu.Unlock()
-		verdict, err := rpc.Call(ctx, l, params.BeginRun, params.BeginRunArgs{UnitRef: params.UnitRef{Unit: unit}, Run: run})
-		if err != nil || verdict.Refusal != "" {
-			return false, err
-		}
-		l.mu.Lock()
-		// A connection made meanwhile has not heard of the run, so ask again.
-		known := l.hellos == hellos
-		if known {
-			l.runs[unit] = run
-		}
-		l.mu.Unlock()
-		if known {
-			return true, nil
-		}
-	}
-}
-
-func (l *Link) runsForHello() map[string]hook.Run {
+// greet makes c the latest connection, and returns the runs that it must be told of.
+func (l *Link) greet(c *connection) map[string]hook.Run {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.hellos++
+	l.latest = c
 	return maps.Clone(l.runs)
 }

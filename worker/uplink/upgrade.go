@@ -8,9 +8,23 @@ import (
 	"github.com/reeve-project/reeve/internal/rpc"
 )
 
-// NextBuild is for builds.Follower.
+// NextBuild is for builds.Follower. It waits here, so that the controller holds no call for it.
 func (l *Link) NextBuild(ctx context.Context, outcome builds.Outcome) (builds.Order, error) {
-	return rpc.Call(ctx, l, params.NextBuild, outcome)
+	isNew := func(order string) bool { return order != "" && order != outcome.Order }
+	for ask := outcome.Order != ""; ; {
+		r, changed := l.News()
+		if ask || isNew(r.Machine.BuildOrder) {
+			if order, err := rpc.Call(ctx, l, params.NextBuild, outcome); err != nil || isNew(order.ID) {
+				return order, err
+			}
+			ask = false
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return builds.Order{}, ctx.Err()
+		}
+	}
 }
 
 // ReadBuild is for builds.Follower.
@@ -63,13 +77,25 @@ func (l *Link) admit(ctx context.Context, unit string) (done func(), _ error) {
 		}
 		return false
 	})
-	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if l.pause.asking--; l.pause.wanted {
-			l.signal()
-		}
-	}, err
+	return l.answered, err
+}
+
+// tryAdmit is admit for one who would rather not ask than wait.
+func (l *Link) tryAdmit() (done func(), ok bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.pause.wanted {
+		l.pause.asking++
+	}
+	return l.answered, !l.pause.wanted
+}
+
+func (l *Link) answered() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.pause.asking--; l.pause.wanted {
+		l.signal()
+	}
 }
 
 // until calls ready, with the lock held, after each change until it reports true.

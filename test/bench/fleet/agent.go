@@ -60,7 +60,7 @@ func runAgent(seed daemonconf.Agent, note func(kind, of string)) {
 }
 
 func (a *agent) connect(ctx context.Context) error {
-	_, fed := a.link.Replica()
+	_, fed := a.link.News()
 	connection, err := a.link.Connect(ctx, a.config)
 	if err != nil {
 		return err
@@ -83,7 +83,7 @@ func (a *agent) runUnits(ctx context.Context, children *worker.Group) error {
 	children.Add(runner)
 	lock, seen := make(chan struct{}, 1), map[Event]bool{}
 	for last := (replica.Replica{}); ; {
-		r, changed := a.link.Replica()
+		r, changed := a.link.News()
 		a.noteMarks(r, seen)
 		a.log.Configure(r.Machine.ModelConfig.Get("logging-config"))
 		for name := range last.Units {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime/debug"
+	"runtime/pprof"
 	"sync"
 	"syscall"
 	"time"
@@ -81,7 +82,20 @@ func (f *Fleet) Close() {
 }
 
 // Add starts an agent for each seed.
-func (f *Fleet) Add(seeds []daemonconf.Agent) error { return f.client.Call("Fleet.Add", seeds, new(int)) }
+func (f *Fleet) Add(seeds []daemonconf.Agent) error {
+	return f.client.Call("Fleet.Add", seeds, new(int))
+}
+
+// Profile has the fleet write its own profile of the next seconds to a file.
+func (f *Fleet) Profile(path string, seconds int) error {
+	return f.client.Call("Fleet.Profile", Recording{path, seconds}, new(int))
+}
+
+// Recording asks for a profile.
+type Recording struct {
+	Path    string
+	Seconds int
+}
 
 // Count returns how often an event has happened.
 func (f *Fleet) Count(e Event) (n int, err error) { return n, f.client.Call("Fleet.Count", e, &n) }
@@ -137,6 +151,20 @@ func (s *service) Add(seeds []daemonconf.Agent, _ *int) error {
 	for _, seed := range seeds {
 		go runAgent(seed, s.note)
 	}
+	return nil
+}
+
+func (s *service) Profile(r Recording, _ *int) error {
+	file, err := os.Create(r.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return err
+	}
+	time.Sleep(time.Duration(r.Seconds) * time.Second)
+	pprof.StopCPUProfile()
 	return nil
 }
 

@@ -22,6 +22,10 @@ import (
 	"github.com/reeve-project/reeve/worker/uplink"
 )
 
+// maxLogWithCommit keeps the lines that go with a commit within the megabyte that its
+// effects leave them, even if the last is as long as can be and all escapes.
+const maxLogWithCommit = 16 << 10
+
 // Host is a unit's folder and its hooks' processes.
 type Host interface {
 	// Journalled returns how the run with a number ended, if it was the last to begin.
@@ -49,6 +53,9 @@ type Unit struct {
 
 	progress hook.Progress
 	timers   timers
+	// view is the unit's in the last replica that it looked at, and good until news is closed.
+	view hook.View
+	news <-chan struct{}
 }
 
 // Progress returns what the charm has been told, as the controller has stored it.
@@ -84,12 +91,14 @@ func (u *Unit) Resume(ctx context.Context) (err error) {
 	if !found || err != nil {
 		return err
 	}
-	return u.commit(ctx, result)
+	_, err = u.commit(ctx, result, false)
+	return err
 }
 
 // step performs the run that is owed, or waits until one may be.
 func (u *Unit) step(ctx context.Context) error {
-	r, changed := u.Link.Replica()
+	r := u.look()
+	changed := u.news
 	var wake <-chan time.Time
 	if _, owed := u.next(r); owed {
 		if ran, err := u.perform(ctx, r); ran || err != nil {
@@ -113,18 +122,29 @@ func (u *Unit) caughtUp(r replica.Replica) bool {
 	return ok && unit.Seq >= u.progress.Seq
 }
 
+// look returns the latest replica.
+func (u *Unit) look() replica.Replica {
+	r, news := u.Link.News()
+	if news != u.news {
+		u.view, u.news = r.View(u.Name), news
+	}
+	return r
+}
+
+// next is for the replica that look has just returned.
 func (u *Unit) next(r replica.Replica) (hook.Run, bool) {
 	if !u.caughtUp(r) {
 		return hook.Run{}, false
 	}
-	view := r.View(u.Name)
+	view := u.view
 	if at, ok := u.timers.next(u.progress, r.Machine.ModelConfig); ok && !time.Now().Before(at) {
 		view.RetryDue, view.UpdateStatusDue = u.progress.Failures > 0, u.progress.Failures == 0
 	}
 	return hook.Next(u.progress, view)
 }
 
-// perform reports false if the run turned out not to be owed.
+// perform runs one hook and then, for as long as no other unit wants the lock, those
+// that follow it. It reports false if none turned out to be owed.
 func (u *Unit) perform(ctx context.Context, r replica.Replica) (bool, error) {
 	// Fetched before the lock is taken, so that no other unit waits for it.
 	if err := u.Host.Fetch(ctx, r.ApplicationFor(u.Name).Charm); err != nil {
@@ -135,51 +155,110 @@ func (u *Unit) perform(ctx context.Context, r replica.Replica) (bool, error) {
 	case <-ctx.Done():
 		return false, ctx.Err()
 	}
-	unlock := sync.OnceFunc(func() { <-u.HookLock })
-	defer unlock()
-	result, ran, err := u.runNext(ctx)
-	if !ran || err != nil {
+	run, r, allowed, err := u.begin(ctx)
+	if !allowed {
+		<-u.HookLock
 		return false, err
 	}
+	for allowed && err == nil {
+		var begun *hook.Run
+		if begun, err = u.carryOut(ctx, run, r); begun == nil {
+			break
+		}
+		if err := u.awaitOwnRun(ctx); err != nil {
+			return true, err
+		}
+		run = *begun
+		if r, allowed = u.takeUp(run); !allowed {
+			err = u.Link.Withdraw(ctx, u.Name)
+		}
+	}
+	return true, err
+}
+
+// begin has the controller allow the next run. The caller holds the hook lock.
+func (u *Unit) begin(ctx context.Context) (run hook.Run, r replica.Replica, allowed bool, err error) {
+	// Chosen again, since the wait for the lock may have been long.
+	r = u.look()
+	run, owed := u.next(r)
+	if owed && run.Hook.Kind == hook.Reboot {
+		err = u.Host.RebootMachine(ctx)
+	} else if owed {
+		allowed, err = u.Link.Begin(ctx, u.Name, run)
+	}
+	return run, r, allowed, err
+}
+
+// takeUp takes the hook lock for a run that was allowed with the last commit, if that is
+// free and the run is still the next. After any wait, the answer would be stale.
+func (u *Unit) takeUp(run hook.Run) (replica.Replica, bool) {
+	select {
+	case u.HookLock <- struct{}{}:
+	default:
+		return replica.Replica{}, false
+	}
+	chosenAt := u.news
+	r := u.look()
+	if u.news == chosenAt {
+		return r, true
+	} else if next, owed := u.next(r); owed && next == run {
+		return r, true
+	}
+	<-u.HookLock
+	return r, false
+}
+
+// carryOut performs a run, releases the hook lock and commits. It returns the run that
+// follows, if the controller has allowed that too.
+func (u *Unit) carryOut(ctx context.Context, run hook.Run, r replica.Replica) (*hook.Run, error) {
+	unlock := sync.OnceFunc(func() { <-u.HookLock })
+	defer unlock()
+	result, err := u.Host.Perform(ctx, run, r)
+	if err != nil {
+		return nil, err
+	}
 	if result.Ports != nil || result.Reboot != "" {
-		return true, u.commitLocked(ctx, result)
+		return nil, u.commitLocked(ctx, result)
 	}
 	unlock()
 	if result.Hook.Kind == hook.Finish {
 		// The machine may be destroyed the moment that this is committed.
-		u.Log.Flush(ctx)
+		u.Log.FlushTo(ctx, maxLogWithCommit)
 	}
-	return true, u.commit(ctx, result)
+	return u.commit(ctx, result, len(u.HookLock) == 0)
 }
 
-// runNext runs the next hook. The caller holds the hook lock.
-func (u *Unit) runNext(ctx context.Context) (result hook.Result, ran bool, err error) {
-	// Chosen again, since the wait for the lock may have been long.
-	r, _ := u.Link.Replica()
-	run, owed := u.next(r)
-	if !owed {
-		return result, false, nil
+// foresee returns the run that will be owed after a result, if it could start at once.
+func (u *Unit) foresee(result hook.Result, after hook.Progress) *hook.Run {
+	r := u.look()
+	// What follows these depends on what their commit does to the replica.
+	unforeseeable := result.Outcome != hook.Done || result.Resolved || result.Hook.IsSecret() || result.Hook.Storage != "" || result.Hook.Kind == hook.Finish
+	if _, present := r.Units[u.Name]; !present || unforeseeable {
+		return nil
 	}
-	if run.Hook.Kind == hook.Reboot {
-		return result, false, u.Host.RebootMachine(ctx)
+	run, owed := hook.Next(after, u.view)
+	if !owed || run.Hook.Swaps() || run.Hook.Kind == hook.Reboot {
+		return nil
 	}
-	if allowed, err := u.Link.Begin(ctx, u.Name, run); !allowed {
-		return result, false, err
-	}
-	result, err = u.Host.Perform(ctx, run, r)
-	return result, err == nil, err
+	return &run
 }
 
 // commitLocked commits a run that concerns the whole machine, whose hook lock the
 // caller holds: the next hook has to wait for a reboot, and to know which ports
 // are taken.
 func (u *Unit) commitLocked(ctx context.Context, result hook.Result) error {
-	if err := u.commit(ctx, result); err != nil {
+	if _, err := u.commit(ctx, result, false); err != nil {
 		return err
 	}
 	if result.Reboot != "" && u.progress.Reboot == result.Reboot {
 		return u.Host.RebootMachine(ctx)
 	}
+	return u.awaitOwnRun(ctx)
+}
+
+// awaitOwnRun waits for the replica to show the last commit, which it does at once or with
+// the update that is on its way.
+func (u *Unit) awaitOwnRun(ctx context.Context) error {
 	_, err := u.Link.Await(ctx, func(r replica.Replica) bool {
 		_, present := r.Units[u.Name]
 		return !present || u.caughtUp(r)
@@ -187,25 +266,32 @@ func (u *Unit) commitLocked(ctx context.Context, result hook.Result) error {
 	return err
 }
 
-func (u *Unit) commit(ctx context.Context, result hook.Result) error {
+// commit may also ask for the run that follows, and returns that if it is allowed.
+func (u *Unit) commit(ctx context.Context, result hook.Result, ask bool) (*hook.Run, error) {
+	args, after := params.CommitRunArgs{UnitRef: u.ref(), Result: result}, u.progress.After(result)
+	if ask {
+		args.Next = u.foresee(result, after)
+	}
+	var logged func(bool)
+	args.Log, logged = u.Log.Lend(maxLogWithCommit)
 	stored := u.Host.Protect()
-	verdict, err := rpc.Call(ctx, u.Link, params.CommitRun, params.CommitRunArgs{UnitRef: u.ref(), Result: result})
-	if err == nil {
+	verdict, err := u.Link.Commit(ctx, args, u.news)
+	if logged(verdict.Logged); err == nil {
 		stored()
 	}
 	if errors.Is(err, errors.QuotaLimitExceeded) && result.Outcome == hook.Done {
 		verdict.Refusal = err.Error()
 	} else if err != nil {
-		return errors.Annotatef(err, "cannot commit hook %q", result.Hook.Name())
+		return nil, errors.Annotatef(err, "cannot commit hook %q", result.Hook.Name())
 	}
 	if verdict.Refusal != "" {
 		u.Logger().Errorf("hook %q failed: %s", result.Hook.Name(), verdict.Refusal)
-		return u.commit(ctx, hook.Result{Run: result.Run, Outcome: hook.Failed})
+		return u.commit(ctx, hook.Result{Run: result.Run, Outcome: hook.Failed}, false)
 	}
-	u.progress = u.progress.After(result)
+	u.progress = after
 	u.Host.Committed(ctx)
-	if pause := u.timers.ran(result, time.Now(), rand.Float64()); pause > 0 {
-		return worker.Sleep(ctx, pause)
+	if err := worker.Sleep(ctx, u.timers.ran(result, time.Now(), rand.Float64())); err != nil || !verdict.Begun {
+		return nil, err
 	}
-	return ctx.Err()
+	return args.Next, nil
 }
