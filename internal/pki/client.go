@@ -3,6 +3,7 @@ package pki
 import (
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"time"
 )
 
 // NewClientCertificate makes one that signs itself, and its key, in PEM.
@@ -12,6 +13,7 @@ func NewClientCertificate(name string) (cert, key string, err error) {
 		BasicConstraintsValid: true,
 		KeyUsage:              x509.KeyUsageDigitalSignature,
 		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+		NotAfter:              time.Now().AddDate(caYears, 0, 0),
 	}, nil)
 	return string(certPEM), string(keyPEM), err
 }

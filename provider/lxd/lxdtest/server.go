@@ -3,6 +3,7 @@ package lxdtest
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"net/http"
 	"runtime"
 	"strings"
+	"time"
 )
 
 // BridgeAddress is the host's on every bridge. Like those of the instances, it is
@@ -58,6 +60,9 @@ func (f *Fake) addCertificate(r *http.Request, body struct{ Name, Certificate, P
 		}
 		delete(f.tokens, body.Password)
 		der = r.TLS.PeerCertificates[0].Raw
+	}
+	if cert, err := x509.ParseCertificate(der); err != nil || time.Now().After(cert.NotAfter) {
+		return refusal{http.StatusBadRequest, "The provided certificate is expired"}
 	}
 	f.trusted[fingerprintOf(der)] = body.Name
 	return nil
