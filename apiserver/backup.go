@@ -139,7 +139,7 @@ func agentDifferences(ctx context.Context, model Model) (all []params.Difference
 	for i, machine := range machines {
 		if agent := model.Agents.Agent(machine.ID); agent != nil && snapshot.Absent(machine.ID) {
 			asking.Go(func() error {
-				if found, err := takeInventory(ctx, agent.Caller, params.InventoryArgs{}); err == nil {
+				if found, err := takeInventory(ctx, agent.Caller, params.InventoryArgs{Controller: snapshot.Ledger().Controller()}); err == nil {
 					each[i] = snapshot.AgentDifferences(machine.ID, found)
 				} else {
 					each[i] = []params.Difference{{Model: snapshot.Info().Label(), Entity: "machine " + machine.ID, Found: err.Error(), Outcome: "it waits until it can"}}
@@ -194,7 +194,7 @@ func (c *call) rejoin() error {
 			return err
 		}
 	}
-	found, err := takeInventory(c.ctx, c.conn, params.InventoryArgs{Known: c.model.Snapshot().KnownOn(c.id.machine), SetAside: true})
+	found, err := takeInventory(c.ctx, c.conn, params.InventoryArgs{Controller: c.Controller.UUID, Known: c.model.Snapshot().KnownOn(c.id.machine), SetAside: true})
 	if err != nil {
 		return err
 	}

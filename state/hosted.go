@@ -146,17 +146,7 @@ func (l Ledger) Unanswered() []Resource {
 
 // ReconcileHost is Reconcile for a host's list of its containers.
 func (tx LedgerTx) ReconcileHost(asked Ledger, host Resource, listing harvest.Listing) {
-	room := maxFound - len(slices.DeleteFunc(tx.Hosted(host), func(r Resource) bool { return !r.Found }))
-	for id, tags := range listing {
-		_, known := tx.entryOf(id, tags)
-		_, was := asked.entryOf(id, tags)
-		own := tags.Controller == tx.Controller() && tags.Model == host.Model && names.HostOf(tags.Machine) == host.Machine
-		// An adopted host may hold containers from its last life, which are kept.
-		if own && !known && !was && !tags.Kept && room > 0 {
-			tx.discoverContainer(host, id, tags)
-			room--
-		}
-	}
+	tx.discoverContainers(host, asked.unrecordedOn(host, listing))
 	for _, r := range tx.Hosted(host) {
 		tags, listed := listing[r.InstanceID]
 		switch {
@@ -169,6 +159,29 @@ func (tx LedgerTx) ReconcileHost(asked Ledger, host Resource, listing harvest.Li
 	}
 }
 
+// unrecordedOn returns the part of a host's listing that is this ledger's, and not in it.
+func (l Ledger) unrecordedOn(host Resource, listing harvest.Listing) harvest.Listing {
+	found := harvest.Listing{}
+	for id, tags := range listing {
+		_, known := l.entryOf(id, tags)
+		own := tags.Controller == l.Controller() && tags.Model == host.Model && names.HostOf(tags.Machine) == host.Machine
+		// An adopted host may hold containers from its last life, which are kept.
+		if own && !known && !tags.Kept {
+			found[id] = tags
+		}
+	}
+	return found
+}
+
+func (tx LedgerTx) discoverContainers(host Resource, listing harvest.Listing) {
+	room := maxFound - len(slices.DeleteFunc(tx.Hosted(host), func(r Resource) bool { return !r.Found }))
+	for id, tags := range tx.unrecordedOn(host, listing) {
+		if room--; room >= 0 {
+			tx.discoverContainer(host, id, tags)
+		}
+	}
+}
+
 func (tx LedgerTx) discoverContainer(host Resource, id string, tags harvest.Tags) {
 	r := Resource{Model: host.Model, ModelName: host.ModelName, Machine: tags.Machine, Token: tags.Token, HostToken: host.Token, State: harvest.Unknown}
 	start, ok := tx.Resource(r)
@@ -177,6 +190,8 @@ func (tx LedgerTx) discoverContainer(host Resource, id string, tags harvest.Tags
 		return // Its start is about to say what it made.
 	} else if late {
 		r = start
+	} else if tx.predatesRestore(tags.Machine) {
+		r.State, r.Reason = harvest.Kept, newerThanBackup
 	}
 	r.InstanceID, r.Found, r.Missing, r.Marks = id, true, false, tags.Marks
 	tx.update(r.judged(tx.Verdict(r, tags)))

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -69,15 +70,15 @@ func (l *Lease) AllowMigration(ctx context.Context) error {
 // and can be cut short anywhere.
 func (l *Lease) migrate(ctx context.Context) error {
 	for fenced := false; ; fenced = true {
-		step, cancel := l.bound(ctx)
-		done, err := l.migrateSome(step, fenced)
-		if cancel(); done || err != nil {
+		if done, err := l.migrateSome(ctx, fenced); done || err != nil {
 			return errors.Annotate(err, "cannot migrate the database")
 		}
 	}
 }
 
-func (l *Lease) migrateSome(ctx context.Context, fenced bool) (done bool, err error) {
+func (l *Lease) migrateSome(whole context.Context, fenced bool) (done bool, err error) {
+	ctx, cancel := l.bound(whole)
+	defer cancel()
 	db := l.db
 	doc, err := db.format(ctx)
 	newest := version.OldestFormat + len(db.migrations)
@@ -91,7 +92,7 @@ func (l *Lease) migrateSome(ctx context.Context, fenced bool) (done bool, err er
 	case l.Check() != nil:
 		return false, l.Check()
 	case !fenced:
-		return false, l.fenceAll(ctx)
+		return false, l.fenceAll(whole)
 	case !doc.Migrating:
 		_, err := db.meta.UpdateOne(ctx, bson.M{"_id": "format", "version": doc.Version},
 			bson.M{"$set": bson.M{"version": doc.Version + 1, "migrating": true, "after": ""}})
@@ -109,15 +110,20 @@ func (l *Lease) migrateSome(ctx context.Context, fenced bool) (done bool, err er
 // fenceAll keeps any earlier writer's late commit from landing among migrated records,
 // and leaves none in a journal.
 func (l *Lease) fenceAll(ctx context.Context) error {
+	// Each step is bounded, and not the whole, which may be long.
+	listing, cancel := l.bound(ctx)
+	defer cancel()
 	var prefixes []string
-	if err := l.db.records.Distinct(ctx, "_id", bson.M{"epoch": bson.M{"$exists": true}}).Decode(&prefixes); err != nil {
+	if err := l.db.records.Distinct(listing, "_id", bson.M{"epoch": bson.M{"$exists": true}}).Decode(&prefixes); err != nil {
 		return err
 	}
 	session, err := l.db.client.StartSession() // As in store, it is never ended.
 	for _, prefix := range prefixes {
 		var s *store
 		if err == nil {
-			s, err = takeOver(ctx, l, prefix, session)
+			step, cancel := l.bound(ctx)
+			s, err = takeOver(step, l, prefix, session)
+			cancel()
 		}
 		for err == nil && len(s.journal.pages) > 0 {
 			err = s.fold(ctx)
@@ -169,19 +175,25 @@ func (db *DB) migrateBatch(ctx context.Context, from formatDoc) error {
 
 // CheckRecords fails if this build cannot decode one of the stored records.
 func (db *DB) CheckRecords(ctx context.Context) error {
-	cursor, err := db.records.Find(ctx, bson.M{"json": bson.M{"$exists": true}})
+	has := func(field string) bson.M { return bson.M{field: bson.M{"$exists": true}} }
+	cursor, err := db.records.Find(ctx, bson.M{"$or": bson.A{has("json"), has("writes")}})
 	if err != nil {
 		return unavailable(err)
 	}
 	defer cursor.Close(ctx)
 	for cursor.Next(ctx) {
 		var doc recordDoc
-		if err = cursor.Decode(&doc); err == nil {
-			_, key, _ := strings.Cut(doc.ID, "/")
-			_, err = Reencode(key, []byte(doc.JSON))
-		}
-		if err != nil {
+		var page pageDoc
+		var held journal
+		if err := cmp.Or(cursor.Decode(&doc), cursor.Decode(&page), held.add(page)); err != nil {
 			return errors.Annotatef(err, "cannot read record %s", doc.ID)
+		}
+		scope, own, _ := strings.Cut(doc.ID, "/")
+		held.latest[own] = doc
+		for key, record := range held.latest {
+			if _, err := Reencode(key, []byte(record.JSON)); err != nil && record.JSON != "" {
+				return errors.Annotatef(err, "cannot read record %s/%s", scope, key)
+			}
 		}
 	}
 	return unavailable(cursor.Err())

@@ -53,10 +53,15 @@ func (tx ModelTx) Rejoin(machine string, found params.Inventory) error {
 		}
 	}
 	host, _ := tx.Machine(machine)
-	if r, ok := tx.ResourceOf(host); ok && strays && r.State != harvest.Doomed {
+	if r, ok := tx.ResourceOf(host); ok && r.State != harvest.Doomed {
+		newer := tx.Ledger().unrecordedOn(r, found.Containers)
+		for _, tags := range newer {
+			tx.sawUsed("container", tags.Machine)
+		}
 		// What the model does not know of must not go with what it does.
-		r.KeepAsked = true
+		r.KeepAsked = r.KeepAsked || strays || found.Unlisted || len(newer) > 0
 		tx.EditLedger().update(r)
+		tx.EditLedger().discoverContainers(r, newer)
 	}
 	for _, unit := range tx.UnitsOn(machine) {
 		if _, err := tx.Unit(unit.Name); err != nil {
@@ -87,14 +92,29 @@ func (tx ModelTx) catchUp(unit Unit, p hook.Progress) {
 	for _, id := range beyond(slices.Sorted(maps.Keys(p.Relations)), slices.Collect(maps.Keys(before.Relations))) {
 		tx.enterScope(id, unit)
 	}
-	for _, id := range beyond(slices.Sorted(maps.Keys(before.Relations)), slices.Collect(maps.Keys(p.Relations))) {
-		tx.leaveScope(id, unit.Name)
+	for _, r := range tx.RelationsOf(unit.Application()) {
+		if own, in := p.Relations[r.ID]; in {
+			tx.vouchFor(r.ID, slices.Sorted(maps.Keys(own.Members)))
+		} else {
+			tx.leaveScope(r.ID, unit.Name)
+		}
 	}
 	for _, id := range beyond(before.Storage, p.Storage) {
 		tx.storageHookRan(unit, hook.Hook{Kind: hook.StorageDetaching, Storage: id})
 	}
 	if p.Stopped || p.Removed {
 		tx.destroyUnit(unit, unit.ForceAt)
+	}
+}
+
+// vouchFor enters the units that another has seen join, while their own agents have yet
+// to say so. It would otherwise see them depart, and join again.
+func (tx ModelTx) vouchFor(relation int, members []string) {
+	for _, name := range members {
+		_, entered := tx.Bag(relation, name)
+		if unit, err := tx.Unit(name); err == nil && !entered && tx.Absent(unit.Machine) {
+			tx.enterScope(relation, unit)
+		}
 	}
 }
 
@@ -107,6 +127,14 @@ func beyond[T comparable](some, others []T) []T {
 func (m Model) AgentDifferences(machine string, found params.Inventory) (all []params.Difference) {
 	note := func(unit, outcome, format string, args ...any) {
 		all = append(all, params.Difference{Model: m.Info().Label(), Entity: "unit " + unit, Found: fmt.Sprintf(format, args...), Outcome: outcome})
+	}
+	host, _ := m.Machine(machine)
+	r, _ := m.ResourceOf(host)
+	newer := m.Ledger().unrecordedOn(r, found.Containers)
+	for _, id := range slices.Sorted(maps.Keys(newer)) {
+		all = append(all, params.Difference{
+			Model: m.Info().Label(), Entity: "machine " + newer[id].Machine, Found: "container " + id + " is newer than the backup", Outcome: "it and its host are kept",
+		})
 	}
 	known := m.KnownOn(machine)
 	for _, name := range beyond(slices.Sorted(maps.Keys(found.Units)), slices.Collect(maps.Keys(known))) {
@@ -149,6 +177,8 @@ func (l Ledger) CloudDifferences(listing harvest.Listing) (all []params.Differen
 	for _, id := range slices.Sorted(maps.Keys(unrecorded)) {
 		if tags := unrecorded[id]; tags.IsController {
 			note(tags.ModelName, tags.Machine, "it is left, for `reeve remove-cloud-resource`", "instance %s is an earlier controller's", id)
+		} else if _, begun := l.startedSince(tags); begun {
+			note(tags.ModelName, tags.Machine, "it is marked kept, and the machine waits in error", "instance %s was started for it after the backup", id)
 		} else {
 			note(tags.ModelName, tags.Machine, "it is marked kept", "instance %s is newer than the backup", id)
 		}

@@ -126,6 +126,9 @@ func (tx LedgerTx) EndHold(listing harvest.Listing) {
 	}
 	model := editModel(tx.t)
 	for id, tags := range tx.unrecorded(listing) {
+		if machine, ok := tx.startedSince(tags); ok {
+			tx.withhold(machine, id)
+		}
 		if tx.discover(id, tags); tags.Model == model.Info().UUID && !tags.IsController {
 			model.sawUsed("machine", tags.Machine)
 		}
@@ -139,6 +142,21 @@ func (tx LedgerTx) EndHold(listing harvest.Listing) {
 	r.Held = false
 	tx.t.put(r)
 	tx.WantSurvey()
+}
+
+// startedSince returns the machine of an instance, if the backup has it without one.
+func (l Ledger) startedSince(tags harvest.Tags) (Machine, bool) {
+	machine, err := Model(l).Machine(tags.Machine)
+	return machine, err == nil && !tags.IsController && machine.Life == Alive && machine.InstanceID == ""
+}
+
+// withhold leaves it to the operator whether a machine's units are to exist twice.
+func (tx LedgerTx) withhold(machine Machine, instance string) {
+	tx.AbandonStart(harvest.Tags{Model: editModel(tx.t).Info().UUID, Token: machine.Token}, Failure{})
+	machine.dropInstance()
+	machine.GaveUp, machine.Since = true, tx.t.now
+	machine.Trouble = "instance " + instance + " was started for it after the backup, and is kept; a retry would install its units again on another"
+	tx.t.put(machine)
 }
 
 // unrecorded returns the part of a listing that is this ledger's, and not in it.
@@ -166,5 +184,8 @@ func (m Model) Successor(listing harvest.Listing) (id string, found bool) {
 
 // Superseded pauses all cloud work for as long as the cloud lists a successor.
 func (tx LedgerTx) Superseded(id string) {
-	tx.surveyFailed("instance "+id+" runs a controller that was restored from this one's backup; stop one of the two", true)
+	tx.setSurvey(Survey{
+		Due: true, Rejected: true, Superseded: true,
+		Trouble: "instance " + id + " runs a controller that was restored from this one's backup; stop one of the two",
+	})
 }

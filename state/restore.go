@@ -197,7 +197,9 @@ func (tx ModelTx) reborn(r Rebirth, own bool) (err error) {
 	for _, resource := range tx.Ledger().Resources() {
 		if resource.IsController && resource.State != harvest.Doomed {
 			tx.t.remove(resource.key()) // A survey finds it again, if it is there.
-		} else if resource.State == harvest.Starting {
+		} else if machine, _ := tx.Machine(resource.Machine); resource.State == harvest.Starting ||
+			resource.State == harvest.InUse && (machine.awaited() || machine.deploying()) {
+			// What looks like a start that failed may have been at work for days.
 			resource.KeepAsked = true
 			tx.t.put(resource)
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reeve-project/reeve/internal/backup"
+	"github.com/reeve-project/reeve/internal/builds"
 	"github.com/reeve-project/reeve/internal/cluster"
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/hook"
@@ -125,6 +126,109 @@ func TestARestoreRepeatsNoHookOrNumberAndDoomsNothing(t *testing.T) {
 	if next := m.Elect("db/0"); unit.Machine != "4000" || m.Relate("db", "new") != 2000 || next < term+1000 {
 		t.Errorf("units %v, relations %v, and term %d after %d", m.Snapshot().Units(), m.Snapshot().Relations(), next, term)
 	}
+}
+
+// restored returns a model in mode all, restored from a backup that was taken between two steps.
+func restored(t *testing.T, before, after func(*statetest.Model)) (m *statetest.Model, ahead state.Model) {
+	t.Parallel()
+	m = statetest.New(t)
+	m.Change(func(tx state.ModelTx) error {
+		return tx.Configure(map[string]string{"provisioner-harvest-mode": "all"})
+	})
+	before(m)
+	write := capture(t, m)
+	after(m)
+	file, err := write()
+	statetest.Check(t, err)
+	ahead = m.Snapshot()
+	restore(t, m, file)
+	return m, ahead
+}
+
+// listingOf is what the cloud, or with containers a host, would list.
+func listingOf(m state.Model, containers bool) harvest.Listing {
+	listing := harvest.Listing{}
+	for _, r := range m.Ledger().Resources() {
+		if r.IsContainer() == containers {
+			listing[r.InstanceID] = harvest.Tags{Controller: m.Ledger().Controller(), Model: r.Model, Machine: r.Machine, Token: r.Token}
+		}
+	}
+	return listing
+}
+
+func confirm(m *statetest.Model, ahead state.Model) {
+	m.Change(func(tx state.ModelTx) error { tx.EditLedger().EndHold(listingOf(ahead, false)); return nil })
+}
+
+func TestAContainerThatIsNewerThanTheBackupIsKeptWithItsHost(t *testing.T) {
+	m, ahead := restored(t, func(m *statetest.Model) { m.Change(addMachine); m.Provision() }, func(m *statetest.Model) {
+		m.Change(func(tx state.ModelTx) error { return errOf(tx.AddMachine(state.NewMachine{Placement: "lxd:0"})) })
+		m.Provision()
+	})
+	found := params.Inventory{Containers: listingOf(ahead, true)}
+	equal(t, "differences", len(m.Snapshot().AgentDifferences("0", found)), 1)
+	confirm(m, ahead)
+	m.Change(func(tx state.ModelTx) error { return tx.Rejoin("0", found) })
+	host, _ := m.Snapshot().Machine("0")
+	r, _ := m.Snapshot().ResourceOf(host)
+	equal(t, "fates", fates(m.Snapshot()), []string{"0/lxd/0 kept"})
+	equal(t, "the host is to be kept", r.KeepAsked, true)
+}
+
+func TestAMachineThatCameUpAfterTheBackupIsNeitherDestroyedNorBuiltTwice(t *testing.T) {
+	m, ahead := restored(t, func(m *statetest.Model) {
+		m.Change(func(tx state.ModelTx) error {
+			err := cmp.Or(addMachine(tx), addMachine(tx))
+			tags, errStart := tx.BeginStart("0", "booting", "nonce")
+			tx.EditLedger().FinishStart(tags, state.Instance{InstanceID: "booting"})
+			return cmp.Or(err, errStart)
+		})
+	}, func(m *statetest.Model) {
+		m.Change(func(tx state.ModelTx) error {
+			tags, err := tx.BeginStart("1", "later", "nonce")
+			tx.EditLedger().FinishStart(tags, state.Instance{InstanceID: "later"})
+			return err
+		})
+	})
+	confirm(m, ahead)
+	equal(t, "machines to start", len(m.Snapshot().Unstarted()), 0)
+	m.Change(func(tx state.ModelTx) error {
+		tx.EditLedger().GiveUp("0", "booting")
+		return tx.RetryProvisioning("0")
+	})
+	equal(t, "fates", fates(m.Snapshot()), []string{"0 kept", "1 kept"})
+}
+
+func TestAUnitDoesNotSeeThoseDepartWhoHaveYetToRejoin(t *testing.T) {
+	m, ahead := restored(t, func(m *statetest.Model) {
+		m.Deploy("db", 1, "provider db sql")
+		m.Deploy("web", 1, "requirer db sql")
+		m.Provision()
+		m.Relate("db", "web")
+	}, func(m *statetest.Model) { m.RunHooks() })
+	confirm(m, ahead)
+	m.Change(func(tx state.ModelTx) error {
+		return tx.Rejoin("0", params.Inventory{Units: map[string]hook.Progress{"db/0": ahead.Progress("db/0")}})
+	})
+	unit, _ := m.Snapshot().Unit("db/0")
+	if run, _ := hook.Next(m.Snapshot().Progress("db/0"), m.Snapshot().View(unit)); run.Hook.Kind == hook.RelationDeparted {
+		t.Errorf("db/0 is to run %+v", run.Hook)
+	}
+	// Nor is it known which build its agent runs.
+	equal(t, "agents to ask", m.Snapshot().AgentsNotOn(builds.Build{Version: "1"}, builds.Build{Version: "1"}), []string{"0", "1"})
+}
+
+func TestOnlyAListWithoutTheSuccessorEndsASuspension(t *testing.T) {
+	t.Parallel()
+	m := statetest.New(t)
+	m.Change(func(tx state.ModelTx) error {
+		tx.EditLedger().Superseded("heir")
+		tx.EditLedger().SurveyFailed("timeout")
+		return nil
+	})
+	equal(t, "after a failed list", m.Snapshot().CloudStatus().Value, "suspended")
+	m.Change(func(tx state.ModelTx) error { tx.EditLedger().Reconcile(tx.Ledger(), harvest.Listing{}); return nil })
+	equal(t, "after a list", m.Snapshot().CloudStatus().Value, "")
 }
 
 func TestABackupHasEachBlobOrFails(t *testing.T) {

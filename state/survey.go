@@ -13,6 +13,8 @@ type Survey struct {
 	// Rejected means that the cloud rejects the credential. All other cloud work
 	// waits until it has given a list again.
 	Rejected bool `json:"rejected,omitempty"`
+	// Superseded means that the last list showed a successor. Only another list ends that.
+	Superseded bool `json:"superseded,omitempty"`
 }
 
 func (Survey) key() string { return string(TheSurvey) }
@@ -40,7 +42,13 @@ func (tx LedgerTx) CredentialRejected(cause string) {
 }
 
 func (tx LedgerTx) surveyFailed(cause string, rejected bool) {
-	if s := (Survey{Due: true, Trouble: clip(cause, maxMessageSize), Rejected: rejected}); s != tx.Survey() {
+	if !tx.Survey().Superseded {
+		tx.setSurvey(Survey{Due: true, Trouble: clip(cause, maxMessageSize), Rejected: rejected})
+	}
+}
+
+func (tx LedgerTx) setSurvey(s Survey) {
+	if s != tx.Survey() {
 		tx.t.put(s)
 	}
 }
@@ -73,9 +81,7 @@ func (tx LedgerTx) Reconcile(asked Ledger, listing harvest.Listing) {
 			tx.Gone(r)
 		}
 	}
-	if s := (Survey{Due: tx.Survey().Due && !fresh}); s != tx.Survey() {
-		tx.t.put(s)
-	}
+	tx.setSurvey(Survey{Due: tx.Survey().Due && !fresh})
 }
 
 // discover makes an entry for an instance that has none.

@@ -45,7 +45,8 @@ func (m Model) OrderFor(machine Machine) builds.Order {
 func (m Model) AgentsNotOn(build, has builds.Build) (ids []string) {
 	for _, machine := range m.Machines() {
 		running := machine.Build.Outcome.Running
-		if m.agentBuild().Order.ID == "" {
+		// After a restore they may run anything, until an order has made them say.
+		if m.agentBuild().Order.ID == "" && m.Ledger().Restoration().Incarnation == 0 {
 			running = has
 		}
 		if !machine.IsController && m.NeedsAgent(machine) && (running != build || m.behind(machine)) {

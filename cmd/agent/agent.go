@@ -88,7 +88,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer) error {
 			w, err := link.Connect(ctx, uplink.Config{Hostname: hostname, Boot: boot, HostKeys: hostKeys, Report: e.Report, API: api.Info{
 				Addresses: book.addresses(), Direct: true, CACert: conf.CACert, ModelUUID: conf.ModelUUID, Tag: tag, Password: key, Nonce: conf.Nonce,
 				Accept: book.accept,
-			}, Containers: uniter.ServeInventory(dir, hostlink.Serve(containers))})
+			}, Containers: uniter.ServeInventory(dir, containers, hostlink.Serve(containers))})
 			if err != nil {
 				return nil, heed(err)
 			}

@@ -3,6 +3,7 @@ package params
 import (
 	"time"
 
+	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/hook"
 )
 
@@ -53,6 +54,8 @@ type Difference struct {
 
 // InventoryArgs asks an agent what it has.
 type InventoryArgs struct {
+	// Controller is the UUID for which containers are tagged.
+	Controller string `json:"controller,omitempty"`
 	// Known gives the storage of each unit that the controller has on the machine.
 	Known map[string][]string `json:"known,omitempty"`
 	// SetAside has the agent leave all other units and storage alone for good.
@@ -63,4 +66,7 @@ type InventoryArgs struct {
 // agent has no record of that.
 type Inventory struct {
 	Units map[string]hook.Progress `json:"units"`
+	// Containers are the machine's, unless Unlisted says that they cannot be had.
+	Containers harvest.Listing `json:"containers,omitempty"`
+	Unlisted   bool            `json:"unlisted,omitempty"`
 }

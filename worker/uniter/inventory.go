@@ -15,6 +15,7 @@ import (
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
+	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/worker/uniter/disks"
 )
 
@@ -23,6 +24,8 @@ import (
 const (
 	unitSetAside    = "set-aside"
 	storageSetAside = "storage-set-aside"
+	// spareSuffix, after the agent's folder, names the one in which they outlast it.
+	spareSuffix = ".set-aside"
 )
 
 // progressNote alternates between two files, so that one is whole with no sync, which
@@ -56,7 +59,7 @@ func notedProgress(unitDir string) (latest hook.Progress) {
 
 // ServeInventory tells a restored controller what is in the agent's folder, and passes
 // its other calls on.
-func ServeInventory(agentDir string, others rpc.Handler) rpc.Handler {
+func ServeInventory(agentDir string, containers provider.Provider, others rpc.Handler) rpc.Handler {
 	return func(ctx context.Context, req rpc.Request) (any, error) {
 		if req.Facade != params.TakeInventory.Facade || req.Method != params.TakeInventory.Name {
 			return others(ctx, req)
@@ -65,7 +68,11 @@ func ServeInventory(agentDir string, others rpc.Handler) rpc.Handler {
 		if err := rpc.Decode(req.Params, &args); err != nil {
 			return nil, err
 		}
-		return (&machine{Config: Config{Dir: agentDir}}).inventory(args)
+		found, err := (&machine{Config: Config{Dir: agentDir}}).inventory(args)
+		// A broken LXD must not keep the units from rejoining.
+		listing, unlisted := provider.List(ctx, containers, args.Controller)
+		found.Containers, found.Unlisted = listing, unlisted != nil && !errors.Is(unlisted, provider.ErrPermanent)
+		return found, err
 	}
 }
 

@@ -150,7 +150,7 @@ func (m *machine) remove(ctx context.Context, unit string) error {
 		m.Log.Logger("reeve.uniter").Warningf("unit %s is newer than the backup that the controller was restored from, and is left as it is", unit)
 		return nil
 	}
-	err := m.removeStorage(ctx, unit)
+	err := m.removeStorage(ctx, m.unitDir(unit))
 	if err == nil {
 		err = os.RemoveAll(m.unitDir(unit))
 	}

@@ -96,20 +96,34 @@ func (u *uniter) releaseStorage(ctx context.Context) {
 }
 
 // removeStorage frees all that of a unit which has gone. After an error its folder stays.
-func (m *machine) removeStorage(ctx context.Context, unit string) error {
-	return disks.Of(m.unitDir(unit)).FreeAll(ctx)
+// A folder with anything in it that a restore set aside is moved to safety instead.
+func (m *machine) removeStorage(ctx context.Context, unitDir string) error {
+	set, spared := disks.Of(unitDir), isSetAside(unitDir)
+	ids, err := set.List()
+	for _, id := range ids {
+		if isSetAside(unitDir) || storageIsSetAside(unitDir, id) {
+			spared = true
+		} else {
+			err = cmp.Or(err, set.Free(ctx, id, true))
+		}
+	}
+	if err != nil || !spared {
+		return err
+	}
+	safe := filepath.Clean(m.Dir) + spareSuffix
+	return cmp.Or(os.MkdirAll(safe, 0o700), os.Rename(unitDir, filepath.Join(safe, filepath.Base(unitDir))))
 }
 
 // FreeStorage frees that of every unit in the folder of an agent that has stopped
 // for good. It is dismissed without hearing that its last units have gone.
 func FreeStorage(ctx context.Context, agentDir string) error {
-	units := (&machine{Config: Config{Dir: agentDir}}).unitsDir()
-	entries, err := os.ReadDir(units)
+	m := &machine{Config: Config{Dir: agentDir}}
+	entries, err := os.ReadDir(m.unitsDir())
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range entries {
-		err = cmp.Or(err, disks.Of(filepath.Join(units, entry.Name())).FreeAll(ctx))
+		err = cmp.Or(err, m.removeStorage(ctx, filepath.Join(m.unitsDir(), entry.Name())))
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package uniter
 
 import (
+	"cmp"
 	"crypto/rand"
 	"os"
 	"os/exec"
@@ -36,6 +37,25 @@ func TestADismissedAgentFreesTheStorageOfEveryUnit(t *testing.T) {
 		if _, err := os.Stat(location); !os.IsNotExist(err) {
 			t.Errorf("%s: got %v", location, err)
 		}
+	}
+}
+
+func TestWhatARestoreSetAsideOutlastsTheAgent(t *testing.T) {
+	m := &machine{Config: Config{Dir: filepath.Join(t.TempDir(), "agent")}}
+	for unit, id := range map[string]string{"known/0": "data/0", "newer/0": "data/1"} {
+		location, err := disks.Of(m.unitDir(unit)).Ensure(t.Context(), storage.Spec{ID: id, Kind: storage.Filesystem}, nil)
+		if err == nil {
+			err = cmp.Or(os.WriteFile(filepath.Join(location, "precious"), nil, 0o600), m.setAside(unit, map[string][]string{"known/0": nil}))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := cmp.Or(FreeStorage(t.Context(), m.Dir), os.RemoveAll(m.Dir)); err != nil {
+		t.Fatal(err)
+	}
+	if left, _ := exec.Command("find", m.Dir+spareSuffix, "-name", "precious").Output(); strings.Count(string(left), "\n") != 2 {
+		t.Errorf("what is left: %q", left)
 	}
 }
 

@@ -215,15 +215,6 @@ func (s Set) Free(ctx context.Context, id string, force bool) error {
 	return errors.Annotatef(err, "cannot free storage %s", id)
 }
 
-// FreeAll frees, by force, all that the unit has.
-func (s Set) FreeAll(ctx context.Context) error {
-	ids, err := s.List()
-	for _, id := range ids {
-		err = cmp.Or(err, s.Free(ctx, id, true))
-	}
-	return err
-}
-
 func (d *Disk) dismantle(ctx context.Context, force bool) error {
 	if err := d.unmount(force); err != nil {
 		return err

@@ -181,7 +181,7 @@ func TestAHostThatIsNotOursGetsOnlyPlainFolders(t *testing.T) {
 		t.Errorf("got %v, mounts %v and loop devices %v", err, r.mounts(), r.loops())
 	}
 	r.expect(r.path("srv"), false)
-	r.check(r.FreeAll(t.Context()))
+	r.check(freeAll(t, r.Set))
 	r.expectClean()
 	r.expect(r.path("outside/file"), true)
 }
@@ -242,7 +242,7 @@ func TestABlockDeviceKeepsItsNameAndData(t *testing.T) {
 		t.Fatalf("got %d bytes, %v", len(data), err)
 	}
 	r.refuses(storage.Spec{ID: "disk/3", Kind: storage.Block, Pool: storage.Loop, Size: storage.MaxSize}, "it needs 1P, but")
-	r.check(r.FreeAll(t.Context()))
+	r.check(freeAll(t, r.Set))
 	r.expectClean()
 	r.expect(r.host.Devices, false)
 }
@@ -253,7 +253,7 @@ func TestAReadOnlyFilesystemRefusesWrites(t *testing.T) {
 	if err := os.WriteFile(r.ensure(spec)+"/file", nil, 0o600); !errors.Is(err, unix.EROFS) {
 		t.Errorf("got %v", err)
 	}
-	r.check(r.FreeAll(t.Context()))
+	r.check(freeAll(t, r.Set))
 	r.expect(r.host.Mounts, false)
 }
 
@@ -272,7 +272,7 @@ func TestWhatWasAtALocationIsNeitherHiddenNorDeleted(t *testing.T) {
 	r.reboot()
 	r.write(r.path("real/early"))
 	r.ensure(storage.Spec{ID: "first/1"})
-	r.check(r.FreeAll(t.Context()))
+	r.check(freeAll(t, r.Set))
 	r.expectClean()
 	r.expect(r.path("full/file"), true)
 	r.expect(r.path("link/early"), true)
@@ -286,7 +286,7 @@ func TestStorageInUseIsFreedOnlyByForce(t *testing.T) {
 	defer file.Close()
 	r.fails(r.Free(t.Context(), "data/0", false), "still in use")
 	r.expect(location+"/file", true)
-	r.check(r.FreeAll(t.Context()))
+	r.check(freeAll(t, r.Set))
 	r.expectClean()
 }
 
@@ -299,14 +299,24 @@ func TestNothingIsDeletedThroughACharmsOwnMount(t *testing.T) {
 		return location + "/inside"
 	}
 	mountInside(r.ensure(filesystem("data/0", storage.RootFS, "")))
-	r.check(r.FreeAll(t.Context()))
+	r.check(freeAll(t, r.Set))
 	r.expect(r.path("outside/file"), true)
 
 	r.host = nil
 	inside := mountInside(r.ensure(filesystem("data/1", storage.RootFS, "")))
-	r.fails(r.FreeAll(t.Context()), "something else is mounted")
+	r.fails(freeAll(t, r.Set), "something else is mounted")
 	r.check(unix.Unmount(inside, 0))
-	r.check(r.FreeAll(t.Context()))
+	r.check(freeAll(t, r.Set))
 	r.expectClean()
 	r.expect(r.path("outside/file"), true)
+}
+
+func freeAll(t *testing.T, s Set) error {
+	ids, err := s.List()
+	for _, id := range ids {
+		if failed := s.Free(t.Context(), id, true); err == nil {
+			err = failed
+		}
+	}
+	return err
 }
