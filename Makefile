@@ -1,11 +1,35 @@
-.PHONY: build demo test test-lab test-interop chaos chaos-short lint bench bench-scale clean
+.PHONY: build share install uninstall dist docs demo test test-lab test-interop chaos chaos-short lint bench bench-scale clean
 
 # Tests never install anything, so mongod is found or installed first.
 with-mongod = mongod="$$(go run ./test/ensure-mongod)" && REEVE_MONGOD="$$mongod"
 comma = ,
 
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+ARCHES ?= amd64 arm64
+# Go derives the version from the checkout. VERSION is for a build that has none.
+go-build = CGO_ENABLED=0 go build -trimpath $(if $(VERSION),-ldflags '-X github.com/reeve-project/reeve/internal/version.given=$(VERSION:v%=%)')
+
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/reeve ./cmd/reeve
+	$(go-build) -o bin/reeve ./cmd/reeve
+
+share:
+	rm -rf bin/share
+	CGO_ENABLED=0 go run -trimpath ./packaging/manual bin/share
+
+install: build share
+	packaging/stage bin/reeve "$(DESTDIR)$(PREFIX)"
+	@case ":$$PATH:" in *":$(PREFIX)/bin:"*) ;; *) echo 'Now put it on your path: export PATH="$(PREFIX)/bin:$$PATH"' ;; esac
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/reeve share/doc/reeve share/man/man1/reeve.1 share/man/man1/reeve-*.1 \
+		share/bash-completion/completions/reeve share/zsh/site-functions/_reeve share/fish/vendor_completions.d/reeve.fish
+
+dist: build share
+	for arch in $(ARCHES); do GOOS=linux GOARCH=$$arch $(go-build) -o bin/$$arch/reeve ./cmd/reeve || exit; done
+	packaging/dist $(ARCHES)
+
+docs:
+	page="$$(CGO_ENABLED=0 go run -trimpath ./packaging/manual)" && printf '%s\n' "$$page" >docs/reference.md
 
 demo: build
 	examples/demo
@@ -36,7 +60,7 @@ lint:
 	go vet ./...
 	go vet -tags lab,interop ./...
 	golangci-lint run ./...
-	find .ci examples test/lab -type f -exec awk 'FNR == 1 && /^#!.*[\/ ](ba)?sh( |$$)/ { print FILENAME }' {} + | \
+	find .ci examples packaging internal/newcharm test/lab -type f -exec awk 'FNR == 1 && /^#!.*[\/ ](ba)?sh( |$$)/ { print FILENAME }' {} + | \
 		xargs shellcheck -x test/lab/*.sh internal/userdata/*.sh
 	ruff check --no-cache test/lab test/interop test/bench/peer-nomad
 
@@ -47,4 +71,4 @@ bench-scale: build
 	go run ./test/bench -only estate,models,churn -runs 3 $(ARGS)
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

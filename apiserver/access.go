@@ -26,13 +26,15 @@ const (
 	// modelCreator has add-model on the cloud.
 	modelCreator
 	superuser
+	// monitor can read the controller's own model, as every superuser can. They are known with no database.
+	monitor
 	modelReader
 	modelWriter
 	modelAdmin
 	machineAgent
 	// newMachine is one that has its nonce, and no agent yet.
 	newMachine
-	// fellow is another controller. Each serves it for itself, active or not, and with no database.
+	// fellow is another controller.
 	fellow
 )
 
@@ -42,6 +44,8 @@ type object int
 const (
 	onConnection object = iota + 1
 	onController
+	// onThisController is the one that was dialled, active or not, and needs no database.
+	onThisController
 	// onNamedModels is those in the arguments, on a connection to the controller.
 	onNamedModels
 	// onModel is the model in the connection's path.
@@ -93,6 +97,8 @@ func (a access) admits(id identity) bool {
 		return id.user.Superuser || id.user.AddsModel
 	case superuser:
 		return id.user.Superuser
+	case monitor:
+		return id.monitors
 	case modelReader, modelWriter, modelAdmin:
 		return a.on == onNamedModels && id.user.Name != "" || id.mayOn(id.model, a.who.level())
 	case machineAgent:

@@ -120,6 +120,8 @@ func (c *call) commitRun(args params.CommitRunArgs) (verdict params.Verdict, err
 		return verdict, nil
 	case err != nil:
 		return verdict, err
+	}
+	switch countHook(args.Result, args.Took); {
 	case args.Result.Hook.Kind == hook.Finish:
 		c.agent.Withdraw(args.Unit)
 	case args.Next != nil:

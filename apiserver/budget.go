@@ -37,17 +37,21 @@ type budgets struct {
 
 type spender struct{ user, model, machine string }
 
+// spenderOf is zero for a stranger.
+func spenderOf(id identity) spender {
+	if id.machine != "" {
+		return spender{model: id.model, machine: id.machine}
+	}
+	return spender{user: id.user.Name}
+}
+
 type budget struct {
 	calls, bytes int
 	pace         throttle.Bucket
 }
 
 // spend slows a caller that is too quick, and refuses one that has too much under way.
-func (b *budgets) spend(ctx context.Context, id identity, size int) (done func(), _ error) {
-	who := spender{user: id.user.Name}
-	if id.machine != "" {
-		who = spender{model: id.model, machine: id.machine}
-	}
+func (b *budgets) spend(ctx context.Context, who spender, size int) (done func(), _ error) {
 	own, wait, err := b.take(who, size)
 	if err != nil {
 		return nil, err

@@ -43,6 +43,8 @@ type methodKey struct {
 
 type method struct {
 	methodKey
+	// fullName reads as "Client.FullStatus".
+	fullName string
 	access
 	effect
 	// findsModel and inOutage are set by patient and diagnoses.
@@ -70,7 +72,7 @@ func rpcMethod[P, R any](m params.Method[P, R], who principal, on object, handle
 		}
 	}
 	return method{
-		effect: effectOf(who, m.Name), modelTags: modelTags,
+		fullName: m.Facade + "." + m.Name, effect: effectOf(who, m.Name), modelTags: modelTags,
 		methodKey: methodKey{m.Facade, m.Version, m.Name}, access: access{who, on}, namesUnit: namesUnit,
 		handle: func(c *call, raw json.RawMessage) (any, error) {
 			var args P
@@ -95,7 +97,7 @@ func rpcMethod[P, R any](m params.Method[P, R], who principal, on object, handle
 func indexMethods(table []method) (map[methodKey]method, error) {
 	methods := map[methodKey]method{}
 	for _, m := range table {
-		name := m.facade + "." + m.name
+		name := m.fullName
 		if err := m.validate(name); err != nil {
 			return nil, err
 		}
@@ -121,17 +123,6 @@ func (s *session) dispatch(ctx context.Context, req rpc.Request) (any, error) {
 	c := &call{session: s, ctx: ctx, object: req.Object, id: s.id, agent: s.agent}
 	s.mu.Unlock()
 
-	if c.id.known() {
-		done, err := s.budgets.spend(ctx, c.id, len(req.Params))
-		if err != nil {
-			return nil, err
-		}
-		defer done()
-	} else if s.strangerCalls.Add(1) > maxStrangerCalls {
-		s.drop()
-		return nil, errDenied()
-	}
-
 	m, ok := s.methods[methodKey{req.Facade, req.Version, req.Method}]
 	switch {
 	case !c.id.known() && m.who != anyone:
@@ -141,12 +132,12 @@ func (s *session) dispatch(ctx context.Context, req rpc.Request) (any, error) {
 	case m.who == machineAgent && c.id.machine != "" && c.agent == nil && m.name != params.Hello.Name:
 		return nil, fault.New(errors.BadRequest, "call Agent.Hello first")
 	}
-	r := request{access: m.access, effect: m.effect, id: c.id, name: m.facade + "." + m.name, args: req.Params}
+	r := request{access: m.access, effect: m.effect, id: c.id, name: m.fullName, args: req.Params}
 	if c.id.machine == "" {
 		c.key = c.id.user.Name + " " + r.name + " " + cmp.Or(req.Key, rand.Text())
 	}
 	if c.id.user.Name != "" && m.inOutage {
-		r.id.user.Superuser = s.wasSuperuser(c.id)
+		r.id = s.lastKnown(c.id)
 	} else if c.id.user.Name != "" {
 		err := checkLists(req.Params)
 		if err == nil {

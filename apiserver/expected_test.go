@@ -19,7 +19,7 @@ var expected = []struct{ scope, caller, stoppedBy, calls string }{
 	{"controller", "admin", "destroy-model", "ModelManager.DestroyModels"},
 	{"controller", "superuser", "", `AllModelWatcher.Next AllModelWatcher.Stop Cloud.ModifyCloudAccess
 		Controller.AllModels Controller.ListBlockedModels Controller.ModelConfig Controller.ModifyControllerAccess Controller.RemoveBlocks
-		Controller.WatchAllModels ReeveController.EngineReport ReeveController.Ledger ReeveController.Members ReeveController.Diagnose
+		Controller.WatchAllModels ReeveController.Dump ReeveController.EngineReport ReeveController.Ledger ReeveController.Members ReeveController.Diagnose
 		UserManager.AddUser UserManager.DisableUser UserManager.EnableUser UserManager.RemoveUser UserManager.ResetPassword`},
 	{"controller", "superuser", "all", "Cloud.AddCloud Cloud.UpdateCloud ReeveController.EnableHA"},
 	{"controller", "superuser", "remove-object", "Cloud.RemoveClouds ReeveController.RemoveCloudResource"},
@@ -31,7 +31,7 @@ var expected = []struct{ scope, caller, stoppedBy, calls string }{
 		Charms.CharmInfo Charms.GetDownloadInfos Charms.List Charms.ListCharmResources Charms.ResolveCharms
 		Client.FullStatus Client.StatusHistory Client.WatchAll KeyManager.ListKeys ModelConfig.GetModelConstraints ModelConfig.ModelGet
 		ReeveModel.AwaitMarks ReeveModel.AwaitTasks ReeveModel.DiffBundle ReeveModel.EngineReport ReeveModel.FetchBundle
-		ReeveModel.Subnets ReeveModel.Wait ReeveModel.Why Resources.ListResources Secrets.ListSecrets
+		ReeveModel.Names ReeveModel.NextStatus ReeveModel.Subnets ReeveModel.Wait ReeveModel.Why Resources.ListResources Secrets.ListSecrets
 		Storage.ListFilesystems Storage.ListPools Storage.ListStorageDetails Storage.ListVolumes Storage.StorageDetails`},
 	// These only say that they are not supported.
 	{"model", "reader", "", "Storage.Attach Storage.CreatePool Storage.DetachStorage Storage.RemovePool Storage.UpdatePool"},
@@ -45,7 +45,7 @@ var expected = []struct{ scope, caller, stoppedBy, calls string }{
 		Resources.AddPendingResources Secrets.CreateSecrets Secrets.GrantSecret Secrets.RevokeSecret Secrets.UpdateSecrets Storage.AddToUnit`},
 	{"model", "writer", "remove-object", `Application.DestroyApplication Application.DestroyRelation Application.DestroyUnit
 		MachineManager.DestroyMachineWithParams Secrets.RemoveSecrets Storage.Remove`},
-	{"model", "admin", "", "ReeveModel.SSHTarget"},
+	{"model", "admin", "", "ReeveModel.Dumps ReeveModel.SSHTarget"},
 	{"model", "admin", "all", "Action.Run Action.RunOnAllMachines KeyManager.AddKeys"},
 	{"model", "admin", "remove-object", "KeyManager.DeleteKeys"},
 	{"model", "superuser", "", "ReeveModel.KeptInstance"},
@@ -61,20 +61,23 @@ var expected = []struct{ scope, caller, stoppedBy, calls string }{
 	{"model", "agent", "", "Agent.NextBuild Agent.ReadBuild"},
 	{"route", "superuser", "all", "POST:/model/{uuid}/agent-binary"},
 
-	{"route", "stranger", "", "GET:/api GET:/model/{uuid}/api POST:/register"},
+	{"route", "stranger", "", "GET:/api GET:/model/{uuid}/api POST:/register GET:/health GET:/ready GET:/dashboard/{file...}"},
+	{"route", "user", "", "GET:/dashboard/data/models GET:/dashboard/data/kept"},
+	{"route", "monitor", "", "GET:/metrics GET:/dashboard/data/workers"},
 	{"route", "new machine", "", "GET:/model/{uuid}/agent-binary GET:/model/{uuid}/mongod"},
 	{"route", "superuser", "", "POST:/backup GET:/debug/pprof/{name}"},
 	{"route", "another controller", "", "GET:/vitals"},
 	{"controller", "superuser", "", "ReeveController.ConfirmRestore ReeveController.RestoreStatus"},
-	{"route", "reader", "", "GET:/model/{uuid}/log"},
+	{"route", "reader", "", "GET:/model/{uuid}/log GET:/model/{uuid}/dashboard GET:/model/{uuid}/dashboard/why"},
 	{"route", "writer", "all", "POST:/model/{uuid}/charms PUT:/model/{uuid}/applications/{application}/resources/{name}"},
 }
 
 // includes lists the callers that each word above admits.
 var includes = map[string]string{
-	"stranger":     "nobody login creator reader writer admin elsewhere superuser agent foreign-agent",
-	"logged-in":    "login creator reader writer admin elsewhere superuser agent foreign-agent",
-	"user":         "login creator reader writer admin elsewhere superuser",
+	"stranger":     "nobody login monitor creator reader writer admin elsewhere superuser agent foreign-agent",
+	"logged-in":    "login monitor creator reader writer admin elsewhere superuser agent foreign-agent",
+	"monitor":      "monitor superuser",
+	"user":         "login monitor creator reader writer admin elsewhere superuser",
 	"creator":      "creator superuser",
 	"reader":       "reader writer admin superuser",
 	"writer":       "writer admin superuser",

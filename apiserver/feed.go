@@ -32,7 +32,7 @@ type feed struct {
 func (f *feed) awaitNews(ctx context.Context) {
 	if f.mu.TryLock() {
 		defer f.mu.Unlock()
-		if f.changes != nil {
+		if f.changes != nil && !f.changes.Stale() {
 			_ = f.changes.NextOr(ctx, f.regrouped) // The handler meets any error again.
 		}
 	}

@@ -64,7 +64,7 @@ func startFixture(t testing.TB) *fixture {
 	statetest.Check(t, err)
 	f.config = Config{
 		Controller: daemonconf.Controller{
-			UUID: seed.UUID, Address: "127.0.0.1", CA: ca, SealKey: "KEY", Seed: daemonconf.Seed{AdminPasswordHash: seed.AdminPasswordHash},
+			UUID: seed.UUID, Address: "127.0.0.1", CA: ca, SealKey: "KEY", Seed: daemonconf.Seed{ModelUUID: seed.ModelUUID, AdminPasswordHash: seed.AdminPasswordHash},
 			Cloud: cloud.Site{Name: "local", Type: "local", Region: "here"},
 		},
 		Agent: func(_, _, nonce string) (userdata.Agent, error) {
@@ -72,7 +72,8 @@ func startFixture(t testing.TB) *fixture {
 		},
 		Binary:  "fixture_test.go",
 		Sources: &Sources{}, SpoolDir: t.TempDir(),
-		Report: func(context.Context) worker.Report { return worker.Report{Details: map[string]string{"is": "here"}} },
+		Unstored: func() []params.LogRecord { return nil },
+		Report:   func(context.Context) worker.Report { return worker.Report{Details: map[string]string{"is": "here"}} },
 	}
 	f.config.Cluster = cluster.NewView("0", cluster.Roster{f.config.Controller.Member()})
 	f.log, err = f.Controller.DB.OpenLog(t.Context(), f.Entry.UUID, state.MaxLogSize)

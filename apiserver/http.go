@@ -21,12 +21,20 @@ type route struct {
 	serve func(*server, http.ResponseWriter, *http.Request) error
 }
 
-func (s *server) newMux(table []route) (http.Handler, error) {
-	mux := http.NewServeMux()
+// router serves the routes.
+type router struct {
+	*http.ServeMux
+	// own has the patterns of those that a standby does not pass on.
+	own map[string]bool
+}
+
+func (s *server) newMux(table []route) (router, error) {
+	mux := router{http.NewServeMux(), map[string]bool{}}
 	for _, rt := range table {
 		if err := rt.validate(rt.pattern); err != nil {
-			return nil, err
+			return mux, err
 		}
+		mux.own[rt.pattern] = rt.on == onThisController
 		mux.HandleFunc(rt.pattern, func(w http.ResponseWriter, r *http.Request) {
 			err := s.serveRoute(rt, w, r)
 			if errors.Is(err, context.Canceled) {
@@ -66,7 +74,9 @@ func (s *server) serveRoute(rt route, w http.ResponseWriter, r *http.Request) er
 		}
 		return id, s.attend(ctx, id, cancel)
 	})
-	if err == nil {
+	if err == nil && (rt.who == monitor || rt.on == onThisController) {
+		id = s.lastKnown(id)
+	} else if err == nil {
 		id, err = s.renew(ctx, id)
 	}
 	if err != nil {
@@ -77,7 +87,7 @@ func (s *server) serveRoute(rt route, w http.ResponseWriter, r *http.Request) er
 	defer context.AfterFunc(ctx, func() { hangUp(ctx) })()
 	asked := request{access: rt.access, effect: rt.effect(), id: id, models: []string{uuid}, name: fmt.Sprintf("%s %.300s", r.Method, strings.TrimPrefix(r.URL.Path, "/model/"+uuid))}
 	_, err = s.perform(ctx, asked, func() (any, error) {
-		r := r.WithContext(ctx)
+		r := r.WithContext(context.WithValue(ctx, callerKey{}, id))
 		if asked.changes {
 			if err := s.checkRoom(r.ContentLength); err != nil {
 				return nil, err

@@ -19,6 +19,8 @@ type identity struct {
 	view state.Controller
 	// connection tells this login from the user's others.
 	connection string
+	// monitors is set only by lastKnown.
+	monitors bool
 }
 
 func (id identity) known() bool { return id.user.Name != "" || id.machine != "" }
@@ -51,14 +53,28 @@ func (s *server) renew(ctx context.Context, id identity) (identity, error) {
 	return id, nil
 }
 
-// wasSuperuser goes by the latest that is known, without waiting for the database.
-func (s *server) wasSuperuser(id identity) bool {
+// lastKnown is renew for what is served in an outage. It does not wait for the database.
+func (s *server) lastKnown(id identity) identity {
+	user, monitors := s.roster.monitor(id.user.Name)
 	if controller, listed := s.Sources.Controller.Get(s.Controller.UUID); listed {
-		id.user, _ = controller.Snapshot().User(id.user.Name)
-		return id.user.Superuser
+		snapshot := controller.Snapshot()
+		user, _ = snapshot.User(id.user.Name)
+		monitors = s.isMonitor(snapshot, user)
 	}
-	_, is := s.roster.superuser(id.user.Name)
-	return is
+	id.user.Superuser, id.monitors = user.Superuser, monitors
+	return id
+}
+
+func (s *server) isMonitor(controller state.Controller, user state.User) bool {
+	return controller.ModelAccess(user, s.Controller.Seed.ModelUUID).Covers(state.Read)
+}
+
+type callerKey struct{}
+
+// callerOf returns the user who has asked for a route.
+func callerOf(ctx context.Context) identity {
+	id, _ := ctx.Value(callerKey{}).(identity)
+	return id
 }
 
 // authenticateUser checks a user's password, and only then that the model exists.
@@ -78,7 +94,7 @@ func (s *server) authenticateUser(ctx context.Context, modelUUID, tag, password 
 	}
 	// The engine report is needed most when the database is down.
 	var admitted bool
-	if last, known := s.roster.superuser(name); known && (!listed || scope.Check() != nil) {
+	if last, known := s.roster.monitor(name); known && (!listed || scope.Check() != nil) {
 		id.user = last
 		err := check()
 		// Among several, the password may have been changed through another controller.

@@ -58,7 +58,7 @@ func TestAFloodSlowsOnlyItsSender(t *testing.T) {
 		var b budgets
 		bob, began := identity{user: state.User{Name: "bob"}}, time.Now()
 		for range callBurst + 2*callsPerSecond {
-			done, _ := b.spend(t.Context(), bob, 1)
+			done, _ := b.spend(t.Context(), spenderOf(bob), 1)
 			done()
 		}
 		if took := time.Since(began); took != 2*time.Second {
@@ -66,11 +66,11 @@ func TestAFloodSlowsOnlyItsSender(t *testing.T) {
 		}
 		began = time.Now()
 		for range maxOpenCalls {
-			_, _ = b.spend(t.Context(), identity{model: "m", machine: "0"}, 1)
+			_, _ = b.spend(t.Context(), spender{model: "m", machine: "0"}, 1)
 		}
-		_, errCalls := b.spend(t.Context(), identity{model: "m", machine: "0"}, 1)
-		_, errOther := b.spend(t.Context(), identity{model: "m", machine: "1"}, maxOpenBytes)
-		_, errBytes := b.spend(t.Context(), identity{model: "m", machine: "1"}, 1)
+		_, errCalls := b.spend(t.Context(), spender{model: "m", machine: "0"}, 1)
+		_, errOther := b.spend(t.Context(), spender{model: "m", machine: "1"}, maxOpenBytes)
+		_, errBytes := b.spend(t.Context(), spender{model: "m", machine: "1"}, 1)
 		if !errors.Is(errCalls, fault.TryAgain) || errOther != nil || !errors.Is(errBytes, fault.TryAgain) || time.Since(began) != 0 {
 			t.Errorf("got %v, %v and %v after %v", errCalls, errOther, errBytes, time.Since(began))
 		}

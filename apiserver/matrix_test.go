@@ -47,10 +47,12 @@ func (f *fixture) cast() map[string]api.Info {
 	cast := map[string]api.Info{
 		"nobody": f.info(f.Entry.UUID, "", ""), "superuser": f.admin(f.Entry.UUID), "agent": f.machine("0"), "foreign-agent": f.machine("2"),
 		"reader": f.user("reader", state.Read), "writer": f.user("writer", state.Write), "admin": f.user("boss", state.Admin),
-		"login": f.user("login", ""), "creator": f.user("creator", ""), "elsewhere": f.user("elsewhere", ""), "disabled": f.user("disabled", state.Admin),
+		"monitor": f.user("monitor", ""),
+		"login":   f.user("login", ""), "creator": f.user("creator", ""), "elsewhere": f.user("elsewhere", ""), "disabled": f.user("disabled", state.Admin),
 	}
 	f.changeController(func(tx state.ControllerTx) error {
-		return cmp.Or(tx.SetControllerAccess("creator", state.AddModel, true), tx.SetModelAccess("elsewhere", other.Entry.UUID, state.Admin, true), tx.SetDisabled("disabled", true))
+		return cmp.Or(tx.SetControllerAccess("creator", state.AddModel, true), tx.SetModelAccess("elsewhere", other.Entry.UUID, state.Admin, true), tx.SetDisabled("disabled", true),
+			tx.SetModelAccess("monitor", f.Controller.Seed.ModelUUID, state.Read, true))
 	})
 	return cast
 }
@@ -89,7 +91,7 @@ func TestEveryMethodAndRouteAdmitsOnlyWhoIsExpected(t *testing.T) {
 	f := newFixture(t)
 	for caller, info := range f.cast() {
 		for scope, info := range map[string]api.Info{"model": info, "controller": onTheController(info)} {
-			mayLogIn := "login creator reader writer admin elsewhere superuser"
+			mayLogIn := "login monitor creator reader writer admin elsewhere superuser"
 			if scope == "model" {
 				mayLogIn = "reader writer admin superuser agent"
 			}

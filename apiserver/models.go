@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"cmp"
-	"context"
 
 	"github.com/google/uuid"
 	"github.com/juju/errors"
@@ -10,7 +9,6 @@ import (
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
-	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/internal/version"
 	"github.com/reeve-project/reeve/state"
 )
@@ -137,32 +135,4 @@ func (s *server) modelStatus(entry state.ModelEntry) (status state.Status) {
 		status.Value = "destroying"
 	}
 	return status
-}
-
-func (c *call) controllerReport(params.None) (params.EngineReport, error) {
-	return c.Report(c.ctx), nil
-}
-
-func (c *call) machineReport(args params.Entity) (report params.EngineReport, err error) {
-	id, err := names.Machine.Parse(args.Tag)
-	if err != nil {
-		return report, err
-	}
-	machine, err := c.model.Snapshot().Machine(id)
-	if err != nil {
-		return report, err
-	}
-	if machine.IsController && id == c.Cluster.Now().Self {
-		return c.Report(c.ctx), nil
-	}
-	agent := c.model.Agents.Agent(id)
-	if agent == nil {
-		return report, errors.Errorf("the agent of machine %s is not connected; see its status with `reeve status %[1]s`", id)
-	}
-	ctx, cancel := context.WithTimeout(c.ctx, holdFor)
-	defer cancel()
-	if report, err = rpc.Call(ctx, agent.Caller, params.AgentReport, params.None{}); err != nil {
-		return report, errors.Errorf("the agent of machine %s did not answer: %v", id, err)
-	}
-	return report, nil
 }

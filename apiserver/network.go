@@ -19,7 +19,7 @@ import (
 // listSubnets asks the cloud each time, so no copy can go stale.
 func (c *call) listSubnets(params.None) (params.Subnets, error) {
 	subnets, err := askCloud(c, func(ctx context.Context, reached provider.Provider) ([]network.Subnet, error) {
-		if networker, ok := reached.(provider.Networker); ok {
+		if networker, ok := provider.As[provider.Networker](reached); ok {
 			return networker.Subnets(ctx)
 		}
 		return nil, nil

@@ -91,31 +91,49 @@ func (c *call) listCloudResources(args params.CloudResourcesArgs) (result params
 		return result, err
 	}
 	s := c.sight(all...)
-	result = params.CloudResources{Resources: []params.CloudResource{}, Unchecked: s.unchecked}
-	listed, adopted := map[string]bool{}, map[string]bool{}
+	list := resourceList{wanted: func(r state.Resource) bool { return uuid == "" || r.Model == uuid }}
 	for i, b := range all {
 		err := b.RehearseLedger(c.ctx, func(tx state.LedgerTx) {
 			s.reconcile(i, tx)
-			for _, r := range tx.Resources() {
-				if r.Existing && (r.State != harvest.InUse || strings.HasPrefix(r.InstanceID, state.ManualPrefix)) {
-					continue
-				}
-				adopted[r.InstanceID] = adopted[r.InstanceID] || r.Existing
-				if (uuid == "" || r.Model == uuid) && !listed[r.Key()] {
-					listed[r.Key()] = true
-					result.Resources = append(result.Resources, cloudResources(r)...)
-				}
-			}
+			list.add(tx.Ledger)
 		})
 		if err != nil {
 			return result, err
 		}
 	}
-	result.Resources = slices.DeleteFunc(result.Resources, func(r params.CloudResource) bool { return adopted[r.ID] && r.State == string(harvest.Kept) })
-	slices.SortStableFunc(result.Resources, func(a, b params.CloudResource) int {
+	return params.CloudResources{Resources: list.sorted(), Unchecked: s.unchecked}, nil
+}
+
+// resourceList gathers the entries of several ledgers. One that is being handed over is in two.
+type resourceList struct {
+	wanted          func(state.Resource) bool
+	found           []params.CloudResource
+	listed, adopted map[string]bool
+}
+
+func (l *resourceList) add(ledger state.Ledger) {
+	if l.listed == nil {
+		l.found, l.listed, l.adopted = []params.CloudResource{}, map[string]bool{}, map[string]bool{}
+	}
+	for _, r := range ledger.Resources() {
+		if r.Existing && (r.State != harvest.InUse || strings.HasPrefix(r.InstanceID, state.ManualPrefix)) {
+			continue
+		} else if r.Existing {
+			l.adopted[r.InstanceID] = true
+		}
+		if l.wanted(r) && !l.listed[r.Key()] {
+			l.listed[r.Key()] = true
+			l.found = append(l.found, cloudResources(r)...)
+		}
+	}
+}
+
+func (l *resourceList) sorted() []params.CloudResource {
+	all := slices.DeleteFunc(l.found, func(r params.CloudResource) bool { return l.adopted[r.ID] && r.State == string(harvest.Kept) })
+	slices.SortStableFunc(all, func(a, b params.CloudResource) int {
 		return cmp.Or(strings.Compare(a.Model, b.Model), names.Compare(a.Machine, b.Machine))
 	})
-	return result, nil
+	return all
 }
 
 // cloudResources lists an entry's instance, and what is reserved for it.

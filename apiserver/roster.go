@@ -19,18 +19,18 @@ import (
 )
 
 const (
-	// superusersFile lets them read the engine report while the database is down,
-	// even if it has been since before the controller started.
-	superusersFile = "superusers.json"
+	// monitorsFile lets them see what is wrong while the database is down, even if it
+	// has been since before the controller started.
+	monitorsFile = "monitors.json"
 	// maxConnections bounds one user's connections, log streams and uploads together.
 	maxConnections = 1024
-	// standbyReview is how far a standby's list of superusers may be behind.
+	// standbyReview is how far a standby's list of monitors may be behind.
 	standbyReview = 5 * time.Second
 	// loginPrecision spares most logins a write.
 	loginPrecision = 10 * time.Minute
 )
 
-// roster knows which users are connected, and who the superusers were when last seen.
+// roster knows which users are connected, and who the monitors were when last seen.
 type roster struct {
 	// logins are waiting to be recorded.
 	logins chan string
@@ -39,9 +39,9 @@ type roster struct {
 	reviewing sync.Mutex
 	saved     []byte
 
-	mu         sync.Mutex
-	superusers []state.User
-	connected  map[string]map[*attendee]bool
+	mu        sync.Mutex
+	monitors  []state.User
+	connected map[string]map[*attendee]bool
 }
 
 type attendee struct {
@@ -53,19 +53,19 @@ func (s *server) loadRoster() {
 	r := &s.roster
 	r.logins, r.connected = make(chan string, 64), map[string]map[*attendee]bool{}
 	var err error
-	if r.saved, err = os.ReadFile(filepath.Join(s.SpoolDir, superusersFile)); errors.Is(err, os.ErrNotExist) {
+	if r.saved, err = os.ReadFile(filepath.Join(s.SpoolDir, monitorsFile)); errors.Is(err, os.ErrNotExist) {
 		// The database has never been seen, so the first password cannot have changed.
-		r.superusers = []state.User{{Name: state.AdminUser, Key: state.Key{PasswordHash: s.Controller.Seed.AdminPasswordHash}, Superuser: true}}
-	} else if err != nil || json.Unmarshal(r.saved, &r.superusers) != nil {
-		s.Logger.Warningf("cannot read %s, so nobody can log in until the database is up", superusersFile)
+		r.monitors = []state.User{{Name: state.AdminUser, Key: state.Key{PasswordHash: s.Controller.Seed.AdminPasswordHash}, Superuser: true}}
+	} else if err != nil || json.Unmarshal(r.saved, &r.monitors) != nil {
+		s.Logger.Warningf("cannot read %s, so nobody can log in until the database is up", monitorsFile)
 	}
 }
 
-func (r *roster) superuser(name string) (state.User, bool) {
+func (r *roster) monitor(name string) (state.User, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if i := slices.IndexFunc(r.superusers, func(u state.User) bool { return u.Name == name }); i >= 0 {
-		return r.superusers[i], true
+	if i := slices.IndexFunc(r.monitors, func(u state.User) bool { return u.Name == name }); i >= 0 {
+		return r.monitors[i], true
 	}
 	return state.User{}, false
 }
@@ -103,7 +103,7 @@ func (s *server) attend(ctx context.Context, id identity, drop func()) error {
 	return nil
 }
 
-// reviewUsers ends the logins that no longer stand, and saves the superusers.
+// reviewUsers ends the logins that no longer stand, and saves the monitors.
 func (s *server) reviewUsers() {
 	r := &s.roster
 	r.reviewing.Lock()
@@ -112,33 +112,34 @@ func (s *server) reviewUsers() {
 	if !running {
 		return
 	}
-	s.saveSuperusers(r.review(controller))
+	snapshot := r.review(controller)
+	s.saveMonitors(slices.DeleteFunc(snapshot.Users(), func(u state.User) bool { return !s.isMonitor(snapshot, u) }))
 }
 
-// saveSuperusers is for the holder of the reviewing lock.
-func (s *server) saveSuperusers(users []state.User) {
+// saveMonitors is for the holder of the reviewing lock.
+func (s *server) saveMonitors(users []state.User) {
 	r := &s.roster
-	var superusers []state.User
+	var monitors []state.User
 	for _, u := range users {
-		if u.Superuser && u.Active() {
-			superusers = append(superusers, state.User{Name: u.Name, Key: u.Key, Superuser: true, Generation: u.Generation})
+		if u.Active() {
+			monitors = append(monitors, state.User{Name: u.Name, Key: u.Key, Superuser: u.Superuser, Generation: u.Generation})
 		}
 	}
 	r.mu.Lock()
-	r.superusers = superusers
+	r.monitors = monitors
 	r.mu.Unlock()
-	data, err := json.Marshal(superusers)
+	data, err := json.Marshal(monitors)
 	if err == nil && !bytes.Equal(data, r.saved) {
-		err = renameio.WriteFile(filepath.Join(s.SpoolDir, superusersFile), data, 0o600, renameio.WithTempDir(s.SpoolDir))
+		err = renameio.WriteFile(filepath.Join(s.SpoolDir, monitorsFile), data, 0o600, renameio.WithTempDir(s.SpoolDir))
 	}
 	if err != nil {
-		s.Logger.Errorf("cannot save %s: %v", superusersFile, err)
+		s.Logger.Errorf("cannot save %s: %v", monitorsFile, err)
 		return
 	}
 	r.saved = data
 }
 
-func (r *roster) review(controller *state.ControllerScope) []state.User {
+func (r *roster) review(controller *state.ControllerScope) state.Controller {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// Taken under the lock, it is no older than any login that is listed.
@@ -151,7 +152,7 @@ func (r *roster) review(controller *state.ControllerScope) []state.User {
 			}
 		}
 	}
-	return snapshot.Users()
+	return snapshot
 }
 
 // followUsers reviews them after each change, through any number of outages.
@@ -181,8 +182,8 @@ func (s *server) reviewAsStandby(ctx context.Context) {
 	defer cancel()
 	s.roster.reviewing.Lock()
 	defer s.roster.reviewing.Unlock()
-	if users, err := db.Users(ctx); err == nil {
-		s.saveSuperusers(users)
+	if users, err := db.Readers(ctx, s.Controller.Seed.ModelUUID); err == nil {
+		s.saveMonitors(users)
 	}
 }
 

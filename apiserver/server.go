@@ -25,6 +25,7 @@ import (
 	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/cluster"
 	"github.com/reeve-project/reeve/internal/daemonconf"
+	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/password"
 	"github.com/reeve-project/reeve/internal/userdata"
 	"github.com/reeve-project/reeve/provider"
@@ -43,11 +44,13 @@ type Config struct {
 	Binary string
 	// MongodDir is what a new controller fetches.
 	MongodDir string
-	// SpoolDir holds uploads while they are checked, and the list of superusers.
+	// SpoolDir holds uploads while they are checked, and the list of monitors.
 	SpoolDir string
 	// Report describes the controller's workers.
 	Report func(context.Context) worker.Report
-	Logger loggo.Logger
+	// Unstored returns the log lines that have yet to reach the database.
+	Unstored func() []params.LogRecord
+	Logger   loggo.Logger
 }
 
 type server struct {
@@ -80,7 +83,8 @@ func Start(cfg Config) (worker.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	if mux, err = s.newDirector(mux); err != nil {
+	handler, err := s.newDirector(mux)
+	if err != nil {
 		return nil, err
 	}
 	tlsConfig, err := cfg.Controller.CA.ServerTLS(cfg.Controller.Address, cfg.Controller.PublicAddress)
@@ -97,7 +101,7 @@ func Start(cfg Config) (worker.Worker, error) {
 		return nil, errors.Annotate(err, "cannot listen for API connections")
 	}
 	listener = tls.NewListener(newLobby(listener, lobbySize), tlsConfig)
-	return worker.Go(func(ctx context.Context, _ *worker.Group) error { return s.serve(ctx, listener, mux) }), nil
+	return worker.Go(func(ctx context.Context, _ *worker.Group) error { return s.serve(ctx, listener, handler) }), nil
 }
 
 func (s *server) serve(ctx context.Context, listener net.Listener, mux http.Handler) error {

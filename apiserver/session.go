@@ -20,6 +20,7 @@ import (
 	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/internal/version"
 	"github.com/reeve-project/reeve/state"
+	"github.com/reeve-project/reeve/worker"
 )
 
 // session is one RPC connection.
@@ -77,7 +78,11 @@ func (s *session) run(ctx context.Context) {
 	s.idle = time.AfterFunc(loginTimeout, s.drop)
 	defer s.idle.Stop()
 	s.conn.SetReadLimit(maxLoginFrame)
-	_ = s.conn.Serve(ctx, s.receive) // It only says how the connection ended.
+	// Serve only says how the connection ended. A bug in it must cost no more than that.
+	if bug := worker.Protect(func() error { _ = s.conn.Serve(ctx, s.receive); return nil }); bug != nil {
+		s.Logger.Errorf("%+v", bug)
+		s.conn.Close()
+	}
 	s.watchers.stopAll()
 	if s.agent != nil {
 		s.agent.Disconnect()
@@ -86,15 +91,26 @@ func (s *session) run(ctx context.Context) {
 }
 
 // receive does an agent's waiting while the call's stack is still small.
-func (s *session) receive(ctx context.Context, req rpc.Request) (any, error) {
+func (s *session) receive(ctx context.Context, req rpc.Request) (_ any, err error) {
+	defer s.countCall(req, time.Now(), &err)
 	s.mu.Lock()
-	machine, agent := s.id.machine, s.agent
+	who, agent := spenderOf(s.id), s.agent
 	s.mu.Unlock()
-	if machine != "" {
+	if who.machine != "" {
 		s.idle.Reset(agentTimeout)
 	}
 	if agent != nil {
 		agent.Hear()
+	}
+	if who != (spender{}) {
+		done, err := s.budgets.spend(ctx, who, len(req.Params))
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+	} else if s.strangerCalls.Add(1) > maxStrangerCalls {
+		s.drop()
+		return nil, errDenied()
 	}
 	if agent != nil && req.Facade == params.Hello.Facade {
 		switch req.Method {

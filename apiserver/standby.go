@@ -30,12 +30,12 @@ const (
 // director serves a request here, or sees it to the active controller.
 type director struct {
 	*server
-	here http.Handler
+	here router
 	// onward leads to the other controllers.
 	onward http.RoundTripper
 }
 
-func (s *server) newDirector(here http.Handler) (http.Handler, error) {
+func (s *server) newDirector(here router) (http.Handler, error) {
 	tlsConfig, err := s.Controller.CA.PeerTLS()
 	onward := &http.Transport{TLSClientConfig: tlsConfig, TLSHandshakeTimeout: loginTimeout, DisableKeepAlives: true, DisableCompression: true}
 	return director{s, here, onward}, err
@@ -54,7 +54,7 @@ func (s *server) proven(r *http.Request) bool {
 }
 
 func (d director) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if d.fromFellow(r) {
+	if _, pattern := d.here.Handler(r); d.here.own[pattern] {
 		d.here.ServeHTTP(w, r)
 		return
 	}

@@ -1,6 +1,9 @@
 package apiserver
 
-import "github.com/reeve-project/reeve/internal/params"
+import (
+	"github.com/reeve-project/reeve/internal/dashboard"
+	"github.com/reeve-project/reeve/internal/params"
+)
 
 // methodTable lists every RPC method, with who may call it and on what. What
 // is not here is not served. See effectOf for what counts as a change.
@@ -15,6 +18,7 @@ func methodTable() []method {
 		rpcMethod(params.DestroyController, superuser, onController, (*call).destroyController).destroys(),
 		rpcMethod(params.AwaitRemoval, anyUser, onController, (*call).awaitRemoval).reads(),
 		rpcMethod(params.ControllerReport, superuser, onController, (*call).controllerReport).diagnoses(),
+		rpcMethod(params.DumpController, superuser, onController, (*call).dumpController).diagnoses(),
 		rpcMethod(params.PlanDestruction, modelAdmin, onNamedModels, (*call).planDestruction).reads(),
 		rpcMethod(params.ListCloudResources, anyUser, onController, (*call).visibleCloudResources).reads(),
 		rpcMethod(params.RemoveCloudResource, superuser, onController, (*call).removeCloudResource),
@@ -45,6 +49,9 @@ func methodTable() []method {
 		rpcMethod(params.RemoveClouds, superuser, onController, (*call).removeClouds),
 
 		rpcMethod(params.GetStatus, modelReader, onModel, (*call).fullStatus),
+		rpcMethod(params.NextStatus, modelReader, onModel, (*call).nextStatus),
+		rpcMethod(params.ListNames, modelReader, onModel, (*call).listNames),
+		rpcMethod(params.DumpMachines, modelAdmin, onModel, (*call).dumpMachines).reads(),
 		rpcMethod(params.Wait, modelReader, onModel, (*call).wait),
 		rpcMethod(params.ModelGet, modelReader, onModel, (*call).modelGet),
 		rpcMethod(params.GetApplication, modelReader, onModel, (*call).getApplication),
@@ -197,8 +204,6 @@ func routeTable() []route {
 		{"GET /api", access{anyone, onConnection}, (*server).serveRPC},
 		{"GET /model/{uuid}/api", access{anyone, onConnection}, (*server).serveRPC},
 		{"POST /register", access{anyone, onConnection}, (*server).serveRegistration},
-		{"GET " + vitalsPath, access{fellow, onController}, (*server).serveVitals},
-		{"GET /debug/pprof/{name}", access{superuser, onController}, (*server).serveProfile},
 		{"POST " + params.BackupRoute, access{superuser, onController}, (*server).serveBackup},
 		{"POST /model/{uuid}/agent-binary", access{superuser, onModel}, (*server).serveBuildUpload},
 		{"GET /model/{uuid}/log", access{modelReader, onModel}, (*server).serveLog},
@@ -206,6 +211,19 @@ func routeTable() []route {
 		{"GET /model/{uuid}/agent-binary", access{newMachine, onModel}, (*server).serveBinary},
 		{"GET /model/{uuid}/mongod", access{newMachine, onModel}, (*server).serveMongod},
 		{"PUT /model/{uuid}/applications/{application}/resources/{name}", access{modelWriter, onModel}, (*server).serveResource},
+
+		{"GET /health", access{anyone, onThisController}, (*server).serveHealth},
+		{"GET /ready", access{anyone, onThisController}, (*server).serveReadiness},
+		{"GET /metrics", access{monitor, onThisController}, (*server).serveMetrics},
+		{"GET /debug/pprof/{name}", access{superuser, onThisController}, (*server).serveProfile},
+		{"GET " + vitalsPath, access{fellow, onThisController}, (*server).serveVitals},
+
+		{dashboard.FilesRoute, access{anyone, onConnection}, (*server).servePage},
+		{dashboard.ModelsRoute, access{anyUser, onController}, (*server).serveModelsView},
+		{dashboard.KeptRoute, access{anyUser, onController}, (*server).serveKeptView},
+		{dashboard.WorkersRoute, access{monitor, onController}, (*server).serveWorkersView},
+		{dashboard.ModelRoute, access{modelReader, onModel}, (*server).serveModelView},
+		{dashboard.WhyRoute, access{modelReader, onModel}, (*server).serveWhyView},
 	}
 }
 

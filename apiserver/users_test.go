@@ -87,7 +87,7 @@ func TestTheFirstPasswordEndsWithItsChangeEvenInAnOutage(t *testing.T) {
 
 	restarted := &server{Config: f.config}
 	restarted.loadRoster()
-	if user, _ := restarted.roster.superuser("admin"); !strings.HasPrefix(user.PasswordHash, "argon2id") {
+	if user, _ := restarted.roster.monitor("admin"); !strings.HasPrefix(user.PasswordHash, "argon2id") {
 		t.Errorf("a restarted server would check against %q", user.PasswordHash)
 	}
 }

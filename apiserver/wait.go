@@ -56,6 +56,13 @@ func (c *call) wait(args params.WaitArgs) (params.Activity, error) {
 			if err := c.model.Check(); err != nil {
 				return activity, err
 			}
+			select {
+			case <-agents:
+				if activity.Done {
+					continue // A run that was withdrawn meanwhile may be owed in a later snapshot.
+				}
+			default:
+			}
 			if activity.Done || activity.Busy[0].Failed || args.Seen == "" || began.After(news) && activity.Digest != args.Seen {
 				return activity, nil
 			}

@@ -33,7 +33,7 @@ type Tidier interface {
 // wanted lets go. wanted is asked only once the parts have been listed, so it can
 // speak for every start that has made one.
 func Tidy(ctx context.Context, cloud Provider, controllerUUID string, instances harvest.Listing, wanted func(Part) bool) error {
-	tidier, ok := cloud.(Tidier)
+	tidier, ok := As[Tidier](cloud)
 	if !ok {
 		return nil
 	}

@@ -55,7 +55,7 @@ func (s Spec) NamesInstance() bool {
 // AllowedZones asks a cloud for its zones, and returns those that the spec's
 // placement and constraints allow. There are none if zones do not come into it.
 func (s Spec) AllowedZones(ctx context.Context, cloud Provider) ([]string, error) {
-	zoned, ok := cloud.(Zoned)
+	zoned, ok := As[Zoned](cloud)
 	if !ok || s.NamesInstance() {
 		return nil, nil
 	}

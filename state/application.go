@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -60,6 +61,9 @@ func (a Application) charmStamp() string {
 func (m Model) Application(name string) (Application, error) {
 	return find(m.s, Application{Name: name}, "application", name)
 }
+
+// ApplicationNames yields them in no useful order.
+func (m Model) ApplicationNames() iter.Seq[string] { return m.s.names("application/") }
 
 // Applications lists the applications by name.
 func (m Model) Applications() []Application { return list[Application](m.s, "application/") }

@@ -115,7 +115,7 @@ func TestADatabaseThatOthersRunIsReachedByItsURI(t *testing.T) {
 	db, err := state.Open(t.Context(), state.DBConfig{URI: uri + "?w=1&readPreference=secondary", Name: "unused"})
 	check(t, err)
 	defer db.Close()
-	users, err := db.Users(t.Context())
+	users, err := db.Readers(t.Context(), c.Seed.ModelUUID)
 	check(t, err)
 	equal(t, "users", len(users), 1)
 

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/spelling"
 	"github.com/reeve-project/reeve/internal/task"
 )
 
@@ -167,9 +169,11 @@ func (m Model) findAction(receiver, name string) (Task, charm.Action, error) {
 	if err != nil || name == task.Exec {
 		return t, charm.ExecAction(), err
 	}
-	action, ok := m.CharmOf(m.ApplicationFor(unit)).Meta.Actions[name]
+	actions := m.CharmOf(m.ApplicationFor(unit)).Meta.Actions
+	action, ok := actions[name]
 	if !ok {
-		err = fault.New(errors.NotFound, "action %.64q not defined on unit %q; `reeve actions %s` lists them", name, unit.Name, unit.Application())
+		err = fault.New(errors.NotFound, "action %.64q not defined on unit %q; %s", name, unit.Name,
+			spelling.Hint(name, slices.Collect(maps.Keys(actions)), "`reeve actions "+unit.Application()+"` lists them"))
 	}
 	return t, action, err
 }

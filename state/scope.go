@@ -11,6 +11,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/metrics"
 	"github.com/reeve-project/reeve/internal/recent"
 	"github.com/reeve-project/reeve/worker"
 )
@@ -218,9 +219,12 @@ func (s *Scope[S, T]) commit(ctx context.Context, b *batch) error {
 	if err := s.store.lease.Check(); err != nil || len(b.writes) == 0 {
 		return err
 	}
+	began := time.Now()
 	if err := s.store.commit(ctx, b.writes); err != nil {
 		return err
 	}
+	metrics.CommitDuration.Observe(time.Since(began).Seconds())
+	metrics.CommitSize.Observe(float64(len(b.changes)))
 	s.hub.notify(b.touched, func() {
 		s.current.Store(b.next)
 		s.Trail.add(b.steps...)

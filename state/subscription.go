@@ -51,7 +51,7 @@ func (s *Subscription) Next(scope *ModelScope, controllers []string) (replica.Up
 func (s *Subscription) Current(scope *ModelScope) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.scope != scope || s.watcher.isStale() {
+	if s.scope != scope || s.watcher.Stale() {
 		return 0
 	}
 	return s.updates

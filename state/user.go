@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -192,9 +193,18 @@ func (tx ControllerTx) RemoveUser(name string) error {
 	return nil
 }
 
-// Users reads them as they are stored, for a controller that has loaded no scope.
-func (db *DB) Users(ctx context.Context) ([]User, error) {
-	cursor, err := db.records.Find(ctx, under(controllerScope+"/"+strings.TrimSuffix(string(Users), "/")))
+// Readers reads the users who can read a model, for a controller that has loaded no scope.
+func (db *DB) Readers(ctx context.Context, modelUUID string) ([]User, error) {
+	users, errUsers := readStored[User](ctx, db, "user")
+	grants, errGrants := readStored[Grant](ctx, db, "grant")
+	return slices.DeleteFunc(users, func(u User) bool {
+		return !u.Superuser && !slices.ContainsFunc(grants, func(g Grant) bool { return g.User == u.Name && g.Model == modelUUID })
+	}), cmp.Or(errUsers, errGrants)
+}
+
+// readStored reads the controller's records of one kind.
+func readStored[R record](ctx context.Context, db *DB, kind string) ([]R, error) {
+	cursor, err := db.records.Find(ctx, under(controllerScope+"/"+kind))
 	if err != nil {
 		return nil, unavailable(err)
 	}
@@ -202,11 +212,11 @@ func (db *DB) Users(ctx context.Context) ([]User, error) {
 	if err := cursor.All(ctx, &docs); err != nil {
 		return nil, unavailable(err)
 	}
-	users := make([]User, len(docs))
+	records := make([]R, len(docs))
 	for i, doc := range docs {
-		if err := json.Unmarshal([]byte(doc.JSON), &users[i]); err != nil {
+		if err := json.Unmarshal([]byte(doc.JSON), &records[i]); err != nil {
 			return nil, err
 		}
 	}
-	return users, nil
+	return records, nil
 }

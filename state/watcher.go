@@ -128,7 +128,8 @@ func (w *Watcher) reset() {
 	w.stale.Store(false)
 }
 
-func (w *Watcher) isStale() bool {
+// Stale reports whether a subscription's watcher has signalled since its last update.
+func (w *Watcher) Stale() bool {
 	w.hub.mu.Lock()
 	defer w.hub.mu.Unlock()
 	return w.stale.Load()

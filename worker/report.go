@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"runtime/pprof"
 	"strings"
 	"time"
 )
@@ -124,6 +125,14 @@ func ask(ctx context.Context, r Reporter) (own Report) {
 		own.Details = map[string]string{reportErrorKey: oneLine(err)}
 	}
 	return own
+}
+
+// Goroutines describes those of the process. Equal stacks are counted, and none shows
+// its arguments, which could be secret.
+func Goroutines() string {
+	var text strings.Builder
+	_ = pprof.Lookup("goroutine").WriteTo(&text, 1) // A Builder never fails.
+	return text.String()
 }
 
 // oneLine returns err's text on one line, without a panic's stack.

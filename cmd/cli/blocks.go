@@ -25,9 +25,13 @@ func (a *app) blockCommands() []*cobra.Command {
 	}
 	enable := &cobra.Command{
 		Use: "enable-command SET", Short: "Enable a set of commands again", Args: between(1, 1),
-		Long: "Enable a set of commands in a model again.\n\n" + commandSets,
+		Long:    "Enable a set of commands in a model again.\n\n" + commandSets,
+		Example: "  reeve enable-command destroy-model",
 	}
-	enableAll := a.runOnController(&cobra.Command{Use: "enable-destroy-controller", Short: "Enable all commands in all of a controller's models", Args: between(0, 0)},
+	enableAll := a.runOnController(&cobra.Command{
+		Use: "enable-destroy-controller", Short: "Enable all commands in all of a controller's models", Args: between(0, 0),
+		Example: "  reeve enable-destroy-controller -c prod",
+	},
 		func(ctx context.Context, c *controller, _ []string) error {
 			_, err := rpc.Call(ctx, c.api, params.RemoveBlocks, params.RemoveBlocksArgs{All: true})
 			return err
@@ -56,7 +60,10 @@ type blockEntry struct {
 }
 
 func (a *app) disabledCommandsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "disabled-commands", Aliases: []string{"list-disabled-commands"}, Short: "List the sets of commands that are disabled", Args: between(0, 0)}
+	cmd := &cobra.Command{
+		Use: "disabled-commands", Aliases: []string{"list-disabled-commands"}, Short: "List the sets of commands that are disabled", Args: between(0, 0),
+		Example: "  reeve disabled-commands --all",
+	}
 	ref, out := modelFlag(cmd), a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)
 	all := cmd.Flags().Bool("all", false, "list those of all the controller's models")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -180,10 +180,11 @@ func (a *app) inSteps(job func(bootstrap.Progress) error) error {
 
 func (a *app) startControllerCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "start-controller [NAME]",
-		Short: "Start a local controller and its machines after the host has restarted",
-		Long:  "Start a local controller and its machines after the host has restarted.\nWhatever is running already is left as it is.",
-		Args:  between(0, 1),
+		Use:     "start-controller [NAME]",
+		Short:   "Start a local controller and its machines after the host has restarted",
+		Long:    "Start a local controller and its machines after the host has restarted.\nWhatever is running already is left as it is.",
+		Example: "  reeve start-controller dev",
+		Args:    between(0, 1),
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := a.controller(first(args))

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -42,18 +43,26 @@ type app struct {
 
 func (a *app) run(ctx context.Context, args []string) int {
 	root := a.rootCommand()
+	if first(args) == cobra.ShellCompRequestCmd || first(args) == cobra.ShellCompNoDescRequestCmd {
+		a.teachCompletion(root)
+	}
 	root.SetArgs(args)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	return a.report(root.ExecuteContext(ctx))
 }
 
+// Commands returns the tree of them, for the manual.
+func Commands() *cobra.Command { return new(app).rootCommand() }
+
 func (a *app) rootCommand() *cobra.Command {
 	var showVersion bool
 	root := &cobra.Command{
-		Use:  "reeve",
-		Long: "Reeve deploys charms to machines, relates them, and looks after their whole life.\n\nTo begin, run `reeve bootstrap local`.",
-		Args: cobra.ArbitraryArgs,
+		Use:     "reeve",
+		Long:    "Reeve deploys charms to machines, relates them, and looks after their whole life.",
+		Short:   "Deploy charms to machines, and look after their whole life",
+		Example: "  reeve bootstrap local\n  reeve add-model demo\n  reeve init-charm hello\n  reeve deploy ./hello -n 3\n  reeve status --watch",
+		Args:    cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case len(args) > 0:
@@ -73,7 +82,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.Flags().SetInterspersed(false)
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	root.PersistentFlags().BoolVarP(&a.quiet, "quiet", "q", false, "print only results, warnings and errors")
-	acceptFlag(root.PersistentFlags(), "no-browser-login", "B") // Reeve never opens a browser.
+	acceptFlag(root.PersistentFlags(), "no-browser-login", "B") // No login opens a browser.
 	root.SetFlagErrorFunc(flagError)
 	root.SetHelpCommand(helpCommand())
 
@@ -85,7 +94,7 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	group("Controllers",
-		a.bootstrapCommand(), a.controllersCommand(), a.showControllerCommand(), a.enableHACommand(), a.doctorCommand(), a.upgradeControllerCommand(), a.startControllerCommand(),
+		a.bootstrapCommand(), a.controllersCommand(), a.showControllerCommand(), a.enableHACommand(), a.upgradeControllerCommand(), a.startControllerCommand(),
 		a.createBackupCommand(), a.restoreCommand(),
 		a.destroyControllerCommand(), a.killControllerCommand(), a.unregisterCommand())
 	group("Models", a.addModelCommand(), a.modelsCommand(), a.switchCommand(), a.modelConfigCommand(), a.upgradeModelCommand(), a.destroyModelCommand())
@@ -94,7 +103,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.resolvedCommand(), a.retryProvisioningCommand(),
 		a.removeRelationCommand(), a.removeUnitCommand(), a.removeApplicationCommand(), a.removeMachineCommand())
 	group("Bundles", a.bundleCommands()...)
-	group("Charm stores", a.storeCommands()...)
+	group("Charms and stores", append(a.storeCommands(), a.initCharmCommand())...)
 	group("Upgrades and resources", a.refreshCommands()...)
 	group("Actions", a.actionCommands()...)
 	group("Secrets and trust", append(a.secretCommands(), a.trustCommand())...)
@@ -104,8 +113,10 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Users and safeguards", a.userCommands()...)
 	group("Clouds and credentials", a.cloudCommands()...)
 	group("What is in the cloud", a.cloudResourcesCommand(), a.removeCloudResourceCommand(), a.adoptMachineCommand())
-	group("Watching", append(a.showCommands(), a.statusCommand(), a.waitCommand(), a.whyCommand(), a.debugLogCommand(), a.engineReportCommand())...)
-	root.AddCommand(a.versionCommand())
+	group("Watching", append(a.showCommands(), a.statusCommand(), a.waitCommand(), a.dashboardCommand())...)
+	group("Finding what is wrong", a.whyCommand(), a.debugLogCommand(), a.doctorCommand(), a.engineReportCommand(), a.crashdumpCommand())
+	group("Reeve itself", a.versionCommand(), a.completionCommand())
+	root.SetHelpCommandGroupID("Reeve itself")
 	return root
 }
 
@@ -115,6 +126,14 @@ func helpCommand() *cobra.Command {
 		Use:   "help [COMMAND]",
 		Short: "Show how to use a command",
 		Args:  between(0, 1),
+		ValidArgsFunction: func(cmd *cobra.Command, _ []string, typed string) (found []string, _ cobra.ShellCompDirective) {
+			for _, topic := range cmd.Root().Commands() {
+				if !topic.Hidden && strings.HasPrefix(topic.Name(), typed) {
+					found = append(found, topic.Name())
+				}
+			}
+			return found, cobra.ShellCompDirectiveNoFileComp
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			topic, rest, err := cmd.Root().Find(args)
 			if err != nil || len(rest) > 0 {

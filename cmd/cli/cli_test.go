@@ -14,7 +14,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/juju/errors"
-	"github.com/spf13/pflag"
 
 	"github.com/reeve-project/reeve/internal/clientstore"
 	"github.com/reeve-project/reeve/internal/params"
@@ -105,6 +104,9 @@ func TestUsageErrorsExitWith2(t *testing.T) {
 		"help frobnicate":                          "unknown command",
 		"--frob":                                   "see `reeve help`",
 		"status --frob":                            "unknown flag: --frob; see `reeve help status`",
+		"status --relatoins":                       "did you mean --relations?",
+		"init-charm My_Charm":                      "not a valid application name",
+		"completion csh":                           "use bash, zsh or fish",
 		"status --format short":                    "use one of tabular, json, yaml",
 		"status --model":                           "needs an argument",
 		"deploy":                                   "usage: reeve deploy CHARM [APP]",
@@ -184,27 +186,6 @@ func TestTheTablesOfWhatIsMissingHoldNothingThatIsThere(t *testing.T) {
 				t.Errorf("%s --%s exists", row.command, name)
 			}
 		}
-	}
-}
-
-func TestTheReferenceHasEveryCommandAndFlag(t *testing.T) {
-	reference, err := os.ReadFile("../../docs/commands.md")
-	check(t, err)
-	// It leaves some topics to the pages that it links to.
-	for _, link := range regexp.MustCompile(`\]\(([a-z-]+\.md)`).FindAllStringSubmatch(string(reference), -1) {
-		page, err := os.ReadFile("../../docs/" + link[1])
-		check(t, err)
-		reference = append(reference, page...)
-	}
-	for _, cmd := range new(app).rootCommand().Commands() {
-		if !bytes.Contains(reference, []byte("`"+cmd.Name())) {
-			t.Errorf("%s is not in the reference", cmd.Name())
-		}
-		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			if !bytes.Contains(reference, []byte("--"+f.Name)) {
-				t.Errorf("%s --%s is not in the reference", cmd.Name(), f.Name)
-			}
-		})
 	}
 }
 

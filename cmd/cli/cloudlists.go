@@ -129,7 +129,10 @@ func (a *app) listClouds(ctx context.Context, s *scope, name string) ([]cloudDet
 }
 
 func (a *app) cloudsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "clouds", Aliases: []string{"list-clouds"}, Short: "List the clouds", Args: between(0, 0)}
+	cmd := &cobra.Command{
+		Use: "clouds", Aliases: []string{"list-clouds"}, Short: "List the clouds", Args: between(0, 0),
+		Example: "  reeve clouds",
+	}
 	out := a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)
 	acceptFlag(cmd.Flags(), "all", "")
 	return a.scoped(cmd, func(ctx context.Context, s *scope, _ []string) error {
@@ -156,7 +159,10 @@ func (a *app) cloudsCommand() *cobra.Command {
 }
 
 func (a *app) showCloudCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show-cloud CLOUD", Short: "Show a cloud's definition", Args: between(1, 1)}
+	cmd := &cobra.Command{
+		Use: "show-cloud CLOUD", Short: "Show a cloud's definition", Args: between(1, 1),
+		Example: "  reeve show-cloud my-maas",
+	}
 	out := a.outputFlags(cmd, "display", formatJSON, formatYAML)
 	return a.scoped(cmd, func(ctx context.Context, s *scope, args []string) error {
 		list, err := a.listClouds(ctx, s, args[0])
@@ -185,7 +191,10 @@ func (a *app) showCloudCommand() *cobra.Command {
 }
 
 func (a *app) regionsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "regions CLOUD", Aliases: []string{"list-regions"}, Short: "List a cloud's regions", Args: between(1, 1)}
+	cmd := &cobra.Command{
+		Use: "regions CLOUD", Aliases: []string{"list-regions"}, Short: "List a cloud's regions", Args: between(1, 1),
+		Example: "  reeve regions my-openstack",
+	}
 	out := a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)
 	return a.scoped(cmd, func(ctx context.Context, s *scope, args []string) error {
 		list, err := a.listClouds(ctx, s, args[0])
@@ -220,7 +229,10 @@ type credentialDetails struct {
 }
 
 func (a *app) credentialsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "credentials [CLOUD]", Aliases: []string{"list-credentials"}, Short: "List the credentials", Args: between(0, 1)}
+	cmd := &cobra.Command{
+		Use: "credentials [CLOUD]", Aliases: []string{"list-credentials"}, Short: "List the credentials", Args: between(0, 1),
+		Example: "  reeve credentials my-maas",
+	}
 	out := a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)
 	showSecrets := cmd.Flags().Bool("show-secrets", false, "include passwords and keys, in JSON or YAML")
 	return a.scoped(cmd, func(ctx context.Context, s *scope, args []string) error {

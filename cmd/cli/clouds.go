@@ -210,10 +210,11 @@ func errBuiltIn(name, done string) error {
 
 func (a *app) removeCloudCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "remove-cloud CLOUD",
-		Short: "Forget a cloud",
-		Long:  "Forget a cloud. Its credentials are kept, and nothing in the cloud is touched.",
-		Args:  between(1, 1),
+		Use:     "remove-cloud CLOUD",
+		Short:   "Forget a cloud",
+		Long:    "Forget a cloud. Its credentials are kept, and nothing in the cloud is touched.",
+		Example: "  reeve remove-cloud my-maas --client",
+		Args:    between(1, 1),
 	}
 	force := cmd.Flags().Bool("force", false, "forget it even if a controller was bootstrapped on it")
 	return a.scoped(cmd, func(ctx context.Context, s *scope, args []string) error {
@@ -264,6 +265,7 @@ func (a *app) defaultCommand(noun, alias string, choice func(*cloud.Credentials)
 		Use:     fmt.Sprintf("default-%s CLOUD [%s]", noun, strings.ToUpper(noun)),
 		Aliases: []string{alias},
 		Short:   fmt.Sprintf("Show or choose the %s that bootstrap uses on a cloud", noun),
+		Example: fmt.Sprintf("  reeve default-%s my-openstack\n  reeve default-%[1]s my-openstack --reset", noun),
 		Args:    between(1, 2),
 	}
 	reset := cmd.Flags().Bool("reset", false, "forget the choice")

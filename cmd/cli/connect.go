@@ -17,6 +17,7 @@ import (
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
+	"github.com/reeve-project/reeve/internal/spelling"
 )
 
 // The variables that take the place of the current model and controller.
@@ -187,12 +188,14 @@ func (c *controller) findModel(ctx context.Context, name string) (params.ModelSu
 			return m, nil
 		}
 	}
+	var known []string
 	for _, m := range summaries {
-		if m.Name == name {
+		if known = append(known, c.shorten(qualifiedName(m.ModelDetails))); m.Name == name {
 			return params.ModelSummary{}, fault.New(fault.ModelNotFound, "you have no model %q; for another user's, name its owner too, as in %s", name, qualifiedName(m.ModelDetails))
 		}
 	}
-	return params.ModelSummary{}, fault.New(fault.ModelNotFound, "model %.100q not found on controller %q; `reeve models` lists them", c.shorten(name), c.Name)
+	return params.ModelSummary{}, fault.New(fault.ModelNotFound, "model %.100q not found on controller %q; %s", c.shorten(name), c.Name,
+		spelling.Hint(c.shorten(name), known, "`reeve models` lists them"))
 }
 
 // chooseModel returns the controller and the name of the model that ref names,

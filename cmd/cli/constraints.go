@@ -56,10 +56,11 @@ func writeConstraints(out *output, v constraints.Value) error {
 
 func (a *app) constraintsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "constraints APP",
-		Short: "Show what an application asks of its new machines",
-		Long:  "Show what an application asks of its new machines. For any other key, the model's constraints apply.",
-		Args:  between(1, 1),
+		Use:     "constraints APP",
+		Short:   "Show what an application asks of its new machines",
+		Long:    "Show what an application asks of its new machines. For any other key, the model's constraints apply.",
+		Example: "  reeve constraints db",
+		Args:    between(1, 1),
 	}
 	ref, out := modelFlag(cmd), a.outputFlags(cmd, formatConstraints, formatJSON, formatYAML)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -82,7 +83,10 @@ func (a *app) constraintsCommand() *cobra.Command {
 }
 
 func (a *app) modelConstraintsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "model-constraints", Short: "Show what a model asks of its new machines", Args: between(0, 0)}
+	cmd := &cobra.Command{
+		Use: "model-constraints", Short: "Show what a model asks of its new machines", Args: between(0, 0),
+		Example: "  reeve model-constraints",
+	}
 	ref, out := modelFlag(cmd), a.outputFlags(cmd, formatConstraints, formatJSON, formatYAML)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		reply, err := callModel(cmd.Context(), a, *ref, params.GetModelConstraints, params.None{})

@@ -17,6 +17,7 @@ func (a *app) controllersCommand() *cobra.Command {
 		Use:     "controllers",
 		Aliases: []string{"list-controllers"},
 		Short:   "List the controllers that this client knows",
+		Example: "  reeve controllers --refresh",
 		Args:    between(0, 0),
 	}
 	out := a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)

@@ -241,10 +241,11 @@ func bootstrappedWith(cloudName, credential string) func(clientstore.Controller)
 
 func (a *app) removeCredentialCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "remove-credential CLOUD NAME",
-		Short: "Forget a credential",
-		Long:  "Forget a credential. It stays valid in the cloud.",
-		Args:  between(2, 2),
+		Use:     "remove-credential CLOUD NAME",
+		Short:   "Forget a credential",
+		Long:    "Forget a credential. It stays valid in the cloud.",
+		Example: "  reeve remove-credential my-maas old --client",
+		Args:    between(2, 2),
 	}
 	force := cmd.Flags().Bool("force", false, "forget it even if a controller was bootstrapped with it, or a model uses it")
 	return a.scoped(cmd, func(ctx context.Context, s *scope, args []string) error {

@@ -16,7 +16,8 @@ func (a *app) adoptMachineCommand() *cobra.Command {
 		Long: `Take a kept instance back into a model, as a new machine with no units. What runs on it is left as
 it is. It stays marked kept, so removing the machine again does not destroy it.
 ` + "`reeve cloud-resources` lists the kept instances.",
-		Args: between(1, 1),
+		Example: "  reeve adopt-machine local-3f9a1c",
+		Args:    between(1, 1),
 	}
 	ref := modelFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -54,7 +54,10 @@ func (a *app) levelCommand(action, short, more string) *cobra.Command {
 }
 
 func (a *app) cloudAccessCommand(action, short string) *cobra.Command {
-	return a.runOnController(&cobra.Command{Use: action + "-cloud USER add-model CLOUD", Short: short, Args: between(3, 3)},
+	return a.runOnController(&cobra.Command{
+		Use: action + "-cloud USER add-model CLOUD", Short: short, Args: between(3, 3),
+		Example: "  reeve " + action + "-cloud bob add-model my-maas",
+	},
 		func(ctx context.Context, c *controller, args []string) error {
 			change := params.CloudAccessChange{AccessChange: accessChange(action, args), CloudTag: names.Cloud.Tag(args[2])}
 			return bulkError(rpc.Call(ctx, c.api, params.ModifyCloudAccess, params.Changes[params.CloudAccessChange]{Changes: []params.CloudAccessChange{change}}))

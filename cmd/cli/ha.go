@@ -71,9 +71,10 @@ func (a *app) warnOfAilingMembers(ctx context.Context, c *controller) {
 
 func (a *app) showControllerCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "show-controller [NAME...]",
-		Short: "Show a controller's addresses, members and models",
-		Long:  "Show a controller's addresses and models and, to an administrator, its members: their health, their\ncopies of the database, and which is active.",
+		Use:     "show-controller [NAME...]",
+		Short:   "Show a controller's addresses, members and models",
+		Long:    "Show a controller's addresses and models and, to an administrator, its members: their health, their\ncopies of the database, and which is active.",
+		Example: "  reeve show-controller\n  reeve show-controller prod --format json",
 	}
 	out := a.outputFlags(cmd, formatYAML, formatJSON)
 	showPassword := cmd.Flags().Bool("show-password", false, "show the password of the user who is logged in")

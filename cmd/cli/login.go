@@ -23,10 +23,11 @@ import (
 
 func (a *app) registerCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "register TOKEN",
-		Short: "Choose a password for a controller that you have been added to",
-		Long:  "Choose a password, and record the controller in this client's files. The token comes from `reeve add-user`.",
-		Args:  between(1, 1),
+		Use:     "register TOKEN",
+		Short:   "Choose a password for a controller that you have been added to",
+		Long:    "Choose a password, and record the controller in this client's files. The token comes from `reeve add-user`.",
+		Example: "  reeve register \"$TOKEN\" --name prod",
+		Args:    between(1, 1),
 	}
 	name := cmd.Flags().String("name", "", "what this client is to call the `controller`; by default, what the token does")
 	replace := cmd.Flags().Bool("replace", false, "replace the login that this client has for the same controller")
@@ -167,7 +168,10 @@ func (a *app) loginCommand() *cobra.Command {
 }
 
 func (a *app) logoutCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "logout", Short: "Forget your password for a controller", Args: between(0, 0)}
+	cmd := &cobra.Command{
+		Use: "logout", Short: "Forget your password for a controller", Args: between(0, 0),
+		Example: "  reeve logout",
+	}
 	force := cmd.Flags().Bool("force", false, "forget even the password that bootstrap made up")
 	return a.runOnController(cmd, func(_ context.Context, c *controller, _ []string) error {
 		if err := checkPasswordKnown(c.Controller); err != nil && !*force {
@@ -182,7 +186,10 @@ func (a *app) logoutCommand() *cobra.Command {
 }
 
 func (a *app) whoamiCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "whoami", Short: "Show the current controller, model and user", Args: between(0, 0)}
+	cmd := &cobra.Command{
+		Use: "whoami", Short: "Show the current controller, model and user", Args: between(0, 0),
+		Example: "  reeve whoami",
+	}
 	out := a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)
 	return a.runOnController(cmd, func(_ context.Context, c *controller, _ []string) error {
 		if c.User == "" {
@@ -201,10 +208,11 @@ func (a *app) whoamiCommand() *cobra.Command {
 
 func (a *app) changePasswordCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "change-user-password [NAME]",
-		Short: "Change a user's password; by default, your own",
-		Long:  "Change a password, which ends that user's other connections. Only a superuser can change another's.",
-		Args:  between(0, 1),
+		Use:     "change-user-password [NAME]",
+		Short:   "Change a user's password; by default, your own",
+		Long:    "Change a password, which ends that user's other connections. Only a superuser can change another's.",
+		Example: "  reeve change-user-password\n  reeve change-user-password bob --reset",
+		Args:    between(0, 1),
 	}
 	reset := cmd.Flags().Bool("reset", false, "remove the password, and print a command with which the user chooses another")
 	noPrompt := cmd.Flags().Bool("no-prompt", false, "read the password once, without asking for it")

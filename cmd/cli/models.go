@@ -138,6 +138,7 @@ func (a *app) modelsCommand() *cobra.Command {
 		Use:     "models",
 		Aliases: []string{"list-models"},
 		Short:   "List a controller's models",
+		Example: "  reeve models\n  reeve models -c prod --format json",
 		Args:    between(0, 0),
 	}
 	controllerName, out := controllerFlag(cmd), a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)

@@ -78,9 +78,10 @@ func (a *app) removeCommand(cmd *cobra.Command, what removable) *cobra.Command {
 
 func (a *app) removeUnitCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "remove-unit UNIT...",
-		Short: "Remove units",
-		Long:  "Remove units, and delete their storage. A unit whose hook has failed stays until it is resolved, or\nremoved with --force.",
+		Use:     "remove-unit UNIT...",
+		Short:   "Remove units",
+		Long:    "Remove units, and delete their storage. A unit whose hook has failed stays until it is resolved, or\nremoved with --force.",
+		Example: "  reeve remove-unit kv/2\n  reeve remove-unit kv/2 --force --no-wait",
 	}
 	acceptFlag(cmd.Flags(), "destroy-storage", "") // Storage always goes with its unit.
 	return a.removeCommand(cmd, removable{names.Unit, names.IsUnit, aUnit, removeUnits})
@@ -101,8 +102,9 @@ func removeUnits(ctx context.Context, m *model, tags []string, force params.Forc
 
 func (a *app) removeApplicationCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "remove-application APP...",
-		Short: "Remove applications, with their units, storage and relations",
+		Use:     "remove-application APP...",
+		Short:   "Remove applications, with their units, storage and relations",
+		Example: "  reeve remove-application web --dry-run\n  reeve remove-application web kv --no-prompt",
 	}
 	acceptFlag(cmd.Flags(), "destroy-storage", "") // Storage always goes with its unit.
 	return a.removeCommand(cmd, removable{names.Application, names.IsApplication, anApplication, removeApplications})

@@ -101,10 +101,11 @@ func resourcesTable(resources []params.CloudResource) *display.Table {
 
 func (a *app) removeCloudResourceCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "remove-cloud-resource ID",
-		Short: "Destroy one kept or unknown cloud resource",
-		Long:  "Destroy one kept or unknown cloud resource, and wait until it is gone.\n`reeve cloud-resources --all-models` lists them.\nA container on an enlisted host that has been removed is out of reach, and is only taken off that list.",
-		Args:  between(1, 1),
+		Use:     "remove-cloud-resource ID",
+		Short:   "Destroy one kept or unknown cloud resource",
+		Long:    "Destroy one kept or unknown cloud resource, and wait until it is gone.\n`reeve cloud-resources --all-models` lists them.\nA container on an enlisted host that has been removed is out of reach, and is only taken off that list.",
+		Example: "  reeve remove-cloud-resource local-3f9a1c --dry-run",
+		Args:    between(1, 1),
 	}
 	controllerName := controllerFlag(cmd)
 	preview := a.previewFlags(cmd)

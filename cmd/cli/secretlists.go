@@ -89,7 +89,10 @@ func ownerTag(owner, modelUUID string) string {
 }
 
 func (a *app) secretsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "secrets", Aliases: []string{"list-secrets"}, Short: "List a model's secrets, without their content", Args: between(0, 0)}
+	cmd := &cobra.Command{
+		Use: "secrets", Aliases: []string{"list-secrets"}, Short: "List a model's secrets, without their content", Args: between(0, 0),
+		Example: "  reeve secrets --owner db",
+	}
 	ref, out := modelFlag(cmd), a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)
 	owner := cmd.Flags().String("owner", "", "list only those of this `owner`: an application, a unit, or model for users' secrets")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

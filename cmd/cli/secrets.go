@@ -134,7 +134,10 @@ func checkRevision(cmd *cobra.Command, revision int) error {
 }
 
 func (a *app) removeSecretCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "remove-secret NAME|URI", Short: "Remove a secret, or one of its revisions", Args: secretFirst(1, 1)}
+	cmd := &cobra.Command{
+		Use: "remove-secret NAME|URI", Short: "Remove a secret, or one of its revisions", Args: secretFirst(1, 1),
+		Example: "  reeve remove-secret db-password\n  reeve remove-secret db-password --revision 1",
+	}
 	ref, revision := modelFlag(cmd), cmd.Flags().Int("revision", 0, "remove only the revision with this `number`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := checkRevision(cmd, *revision); err != nil {
@@ -175,7 +178,10 @@ func (a *app) revokeSecretCommand() *cobra.Command {
 }
 
 func (a *app) accessCommand(name, short string, change func(context.Context, *model, params.GrantSecretArgs) error) *cobra.Command {
-	cmd := &cobra.Command{Use: name + " NAME|URI APPLICATION[,APPLICATION...]", Short: short, Args: secretFirst(2, 2)}
+	cmd := &cobra.Command{
+		Use: name + " NAME|URI APPLICATION[,APPLICATION...]", Short: short, Args: secretFirst(2, 2),
+		Example: "  reeve " + name + " db-password db,web",
+	}
 	ref := modelFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		applications := strings.Split(args[1], ",")

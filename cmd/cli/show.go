@@ -47,7 +47,10 @@ func describeAll[T any](
 }
 
 func (a *app) showModelCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show-model [MODEL]", Short: "Show a model's details", Args: between(0, 1)}
+	cmd := &cobra.Command{
+		Use: "show-model [MODEL]", Short: "Show a model's details", Args: between(0, 1),
+		Example: "  reeve show-model shop",
+	}
 	ref, out := modelFlag(cmd), a.outputFlags(cmd, formatYAML, formatJSON)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, name, err := a.chooseModel(cmp.Or(first(args), *ref))
@@ -124,7 +127,10 @@ type shownApplication struct {
 }
 
 func (a *app) showApplicationCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show-application APP...", Short: "Show applications' details", Args: between(1, unlimited)}
+	cmd := &cobra.Command{
+		Use: "show-application APP...", Short: "Show applications' details", Args: between(1, unlimited),
+		Example: "  reeve show-application db",
+	}
 	ref, out := modelFlag(cmd), a.outputFlags(cmd, formatYAML, formatJSON)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := checkNames(names.IsApplication, anApplication, args...); err != nil {
@@ -235,12 +241,18 @@ func (f bagFilter) relations(unit string, all []params.RelationData) (kept []sho
 }
 
 func (a *app) showMachineCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show-machine [MACHINE...]", Short: "Show the details of some machines, or of all"}
+	cmd := &cobra.Command{
+		Use: "show-machine [MACHINE...]", Short: "Show the details of some machines, or of all",
+		Example: "  reeve show-machine 0 1",
+	}
 	return a.listMachines(cmd, formatYAML, formatJSON, formatTabular)
 }
 
 func (a *app) machinesCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "machines", Aliases: []string{"list-machines"}, Short: "List a model's machines", Args: between(0, 0)}
+	cmd := &cobra.Command{
+		Use: "machines", Aliases: []string{"list-machines"}, Short: "List a model's machines", Args: between(0, 0),
+		Example: "  reeve machines",
+	}
 	return a.listMachines(cmd, formatTabular, formatJSON, formatYAML)
 }
 

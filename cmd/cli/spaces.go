@@ -66,6 +66,7 @@ func (a *app) spacesCommand() *cobra.Command {
 		Use:     "spaces",
 		Aliases: []string{"list-spaces"},
 		Short:   "List the cloud's spaces and their subnets",
+		Example: "  reeve spaces --short",
 		Args:    between(0, 0),
 	}
 	ref, out := modelFlag(cmd), a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)
@@ -105,6 +106,7 @@ func (a *app) subnetsCommand() *cobra.Command {
 		Use:     "subnets",
 		Aliases: []string{"list-subnets"},
 		Short:   "List the cloud's subnets",
+		Example: "  reeve subnets --space public",
 		Args:    between(0, 0),
 	}
 	ref, out := modelFlag(cmd), a.outputFlags(cmd, formatYAML, formatJSON)
@@ -129,10 +131,11 @@ func (a *app) subnetsCommand() *cobra.Command {
 
 func (a *app) reloadSpacesCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "reload-spaces",
-		Short: "Check that the cloud's spaces can be read",
-		Long:  "Check that the cloud's spaces can be read. Reeve asks the cloud whenever it needs them, so there is\nnothing to reload.",
-		Args:  between(0, 0),
+		Use:     "reload-spaces",
+		Short:   "Check that the cloud's spaces can be read",
+		Long:    "Check that the cloud's spaces can be read. Reeve asks the cloud whenever it needs them, so there is\nnothing to reload.",
+		Example: "  reeve reload-spaces",
+		Args:    between(0, 0),
 	}
 	ref := modelFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

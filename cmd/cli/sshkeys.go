@@ -70,6 +70,7 @@ func (a *app) sshKeysCommand() *cobra.Command {
 		Use:     "ssh-keys",
 		Aliases: []string{"list-ssh-keys"},
 		Short:   "List the SSH keys that may log in to a model's machines",
+		Example: "  reeve ssh-keys --full",
 		Args:    between(0, 0),
 	}
 	ref, out := modelFlag(cmd), a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)

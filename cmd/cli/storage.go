@@ -43,6 +43,7 @@ func (a *app) storagePoolsCommand() *cobra.Command {
 		Use:     "storage-pools",
 		Aliases: []string{"list-storage-pools"},
 		Short:   "List what storage can be made of",
+		Example: "  reeve storage-pools",
 		Args:    between(0, 0),
 	}
 	ref, out := modelFlag(cmd), a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)

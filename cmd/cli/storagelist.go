@@ -152,6 +152,7 @@ func (a *app) listStorageCommand() *cobra.Command {
 		Use:     "storage [MACHINE...]",
 		Aliases: []string{"list-storage"},
 		Short:   "List the model's storage, or that on some machines",
+		Example: "  reeve storage",
 	}
 	ref, out := modelFlag(cmd), a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)
 	filesystems := cmd.Flags().Bool("filesystem", false, "list only filesystems")
@@ -190,9 +191,10 @@ func (a *app) listStorageCommand() *cobra.Command {
 
 func (a *app) showStorageCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "show-storage ID...",
-		Short: "Show where storage is, and its status",
-		Args:  between(1, unlimited),
+		Use:     "show-storage ID...",
+		Short:   "Show where storage is, and its status",
+		Example: "  reeve show-storage data/0",
+		Args:    between(1, unlimited),
 	}
 	ref, out := modelFlag(cmd), a.outputFlags(cmd, formatYAML, formatJSON)
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {

@@ -19,7 +19,8 @@ func (a *app) switchCommand() *cobra.Command {
 		Short: "Choose the current controller and model, or show them",
 		Long: `Choose the current controller and model, or show them.
 A bare name is tried as a controller's first; write :NAME for a model of the same name.`,
-		Args: between(0, 1),
+		Example: "  reeve switch shop\n  reeve switch prod:admin/shop",
+		Args:    between(0, 1),
 	}
 	ref, controllerName := modelFlag(cmd), controllerFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -138,10 +138,11 @@ func (a *app) tearDown(ctx context.Context, name string, flags *preview, how tea
 func (a *app) unregisterCommand() *cobra.Command {
 	var noPrompt bool
 	cmd := &cobra.Command{
-		Use:   "unregister NAME",
-		Short: "Forget a controller, and leave it running",
-		Long:  "Remove a controller, and the password for it, from this client's files. Nothing is destroyed.",
-		Args:  between(1, 1),
+		Use:     "unregister NAME",
+		Short:   "Forget a controller, and leave it running",
+		Long:    "Remove a controller, and the password for it, from this client's files. Nothing is destroyed.",
+		Example: "  reeve unregister old",
+		Args:    between(1, 1),
 	}
 	noPromptFlag(cmd, &noPrompt)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -9,12 +9,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/spelling"
 )
 
 // missingCommands are Juju's commands that Reeve lacks.
 const missingCommands = `
 	add-k8s add-secret-backend add-space attach-storage bind consume
-	controller-config create-storage-pool dashboard debug-code debug-hook debug-hooks detach-storage
+	controller-config create-storage-pool debug-code debug-hook debug-hooks detach-storage
 	documentation download-backup
 	find find-offers firewall-rules
 	help-tool import-filesystem import-ssh-key migrate model-default model-defaults model-secret-backend
@@ -47,7 +48,7 @@ var missingFlags = [...]struct{ command, flags string }{
 	{"scp", "container proxy remote"},
 	{"show-cloud", "include-config"},
 	{"ssh", "container proxy remote"},
-	{"status", "retry-count retry-delay watch"},
+	{"status", "retry-count retry-delay"},
 	{"subnets", "zone"},
 	{"update-cloud", "target-controller"},
 }
@@ -77,6 +78,11 @@ func flagError(cmd *cobra.Command, err error) error {
 			if (row.command == "" || row.command == cmd.Name()) && listed(row.flags, name) {
 				return unsupportedf("--%s is not supported; `%s` lists what is", name, help)
 			}
+		}
+		var known []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { known = append(known, "--"+f.Name) })
+		if nearest := spelling.Nearest("--"+name, known); nearest != "" && len(name) > 2 {
+			return usagef("%v; %s", err, spelling.Offer(nearest))
 		}
 	}
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {

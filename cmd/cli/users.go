@@ -77,7 +77,7 @@ func (a *app) showInvitation(c *controller, user string, reply params.Results[pa
 }
 
 func (a *app) switchUserCommand(verb, short string, method params.Method[params.UserTags, params.ErrorResults]) *cobra.Command {
-	return a.runOnController(&cobra.Command{Use: verb + "-user NAME", Short: short, Args: between(1, 1)},
+	return a.runOnController(&cobra.Command{Use: verb + "-user NAME", Short: short, Example: "  reeve " + verb + "-user bob", Args: between(1, 1)},
 		func(ctx context.Context, c *controller, args []string) error {
 			err := bulkError(rpc.Call(ctx, c.api, method, userTags(args[0])))
 			if err == nil {
@@ -88,7 +88,10 @@ func (a *app) switchUserCommand(verb, short string, method params.Method[params.
 }
 
 func (a *app) removeUserCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "remove-user NAME", Short: "Remove a user, with their grants and credentials", Args: between(1, 1)}
+	cmd := &cobra.Command{
+		Use: "remove-user NAME", Short: "Remove a user, with their grants and credentials", Args: between(1, 1),
+		Example: "  reeve remove-user bob",
+	}
 	var noPrompt bool
 	cmd.Flags().BoolVar(&noPrompt, "no-prompt", false, "do not ask")
 	cmd.Flags().BoolVarP(&noPrompt, "yes", "y", false, "the same as --no-prompt")
@@ -152,7 +155,10 @@ func (c *controller) user(ctx context.Context, name string) (userEntry, error) {
 }
 
 func (a *app) usersCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "users [MODEL]", Aliases: []string{"list-users"}, Short: "List a controller's users, or a model's", Args: between(0, 1)}
+	cmd := &cobra.Command{
+		Use: "users [MODEL]", Aliases: []string{"list-users"}, Short: "List a controller's users, or a model's", Args: between(0, 1),
+		Example: "  reeve users --all\n  reeve users shop",
+	}
 	out := a.outputFlags(cmd, formatTabular, formatJSON, formatYAML)
 	all := cmd.Flags().Bool("all", false, "include disabled users")
 	acceptFlag(cmd.Flags(), "exact-time", "")
@@ -191,7 +197,10 @@ func (c *controller) users(ctx context.Context, model string, withDisabled bool)
 }
 
 func (a *app) showUserCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show-user [NAME]", Short: "Show a user; by default, yourself", Args: between(0, 1)}
+	cmd := &cobra.Command{
+		Use: "show-user [NAME]", Short: "Show a user; by default, yourself", Args: between(0, 1),
+		Example: "  reeve show-user bob",
+	}
 	out := a.outputFlags(cmd, formatYAML, formatJSON)
 	acceptFlag(cmd.Flags(), "exact-time", "")
 	return a.runOnController(cmd, func(ctx context.Context, c *controller, args []string) error {

@@ -13,9 +13,10 @@ import (
 func (a *app) versionCommand() *cobra.Command {
 	const formatSmart = "smart"
 	cmd := &cobra.Command{
-		Use:   "version",
-		Short: "Print the version of Juju that Reeve stands in for",
-		Args:  between(0, 0),
+		Use:     "version",
+		Short:   "Print the version of Juju that Reeve stands in for",
+		Example: "  reeve version --all",
+		Args:    between(0, 0),
 	}
 	out := a.outputFlags(cmd, formatSmart, formatJSON, formatYAML)
 	all := cmd.Flags().Bool("all", false, "print Reeve's own version and commit too")

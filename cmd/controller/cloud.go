@@ -29,7 +29,8 @@ import (
 const ownBinary = "/proc/self/exe"
 
 func (d *daemon) reachCloud(controller *state.ControllerScope, credential state.CredentialID) (worker.Worker, provider.Provider) {
-	return cloudaccess.Start(cloudaccess.Config{Controller: controller, Credential: credential, Box: secret.Box(d.conf.SealKey), Open: d.openCloud})
+	w, reached := cloudaccess.Start(cloudaccess.Config{Controller: controller, Credential: credential, Box: secret.Box(d.conf.SealKey), Open: d.openCloud})
+	return w, provider.Observed(reached, countCloudCall)
 }
 
 func (d *daemon) openCloud(site cloud.Site, credential cloud.Credential) (provider.Provider, error) {

@@ -58,7 +58,7 @@ const (
 )
 
 func (d *daemon) startController() (worker.Worker, error) {
-	e := dependency.New(dependency.Config{Logger: d.log.Logger("reeve.engine"), Backoff: restarts, Wrap: d.wrap})
+	e := dependency.New(dependency.Config{Logger: d.log.Logger("reeve.engine"), Backoff: restarts, Wrap: d.wrap, Failed: countRestart})
 	leaf := func(key dependency.Key[none], after needs, start func() worker.Worker) error {
 		return dependency.Leaf(e, key, after, func(context.Context, inputs) (worker.Worker, error) { return start(), nil })
 	}
@@ -111,7 +111,7 @@ func (d *daemon) startController() (worker.Worker, error) {
 		// It needs nothing, so that it can say what is wrong when all else is down.
 		dependency.Leaf(e, apiServerKey, nil, func(context.Context, inputs) (worker.Worker, error) {
 			return apiserver.Start(apiserver.Config{
-				Controller: d.conf, SpoolDir: d.dir, Sources: &d.sources, Report: e.Report, Logger: d.log.Logger("reeve.apiserver"),
+				Controller: d.conf, SpoolDir: d.dir, Sources: &d.sources, Report: e.Report, Unstored: d.log.Waiting, Logger: d.log.Logger("reeve.apiserver"),
 				OpenCloud: d.openCloud, Agent: d.agent, Binary: ownBinary, Cluster: d.view, MongodDir: filepath.Join(d.dir, daemonconf.MongodDir),
 			})
 		}),
@@ -144,7 +144,7 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 		queue = logqueue.New(names.Controller.Tag(d.conf.Machine), d.stderr)
 	}
 	logger := func(key dependency.Named) loggo.Logger { return queue.Logger("reeve." + key.Name()) }
-	config := dependency.Config{Logger: queue.Logger("reeve.engine"), Backoff: restarts}
+	config := dependency.Config{Logger: queue.Logger("reeve.engine"), Backoff: restarts, Failed: countRestart}
 	if d.wrap != nil {
 		config.Wrap = func(name string, start func() (worker.Worker, error)) (worker.Worker, error) {
 			return d.wrap(entry.Name+"/"+name, start)

@@ -102,7 +102,7 @@ func keepKnocking(ctx context.Context, dialer remote.Dialer, target remote.Targe
 
 // showConsole shows how far an instance that cannot be reached got with booting.
 func (j *job) showConsole(ctx context.Context, instance provider.Instance) {
-	if console, ok := j.cloud.(provider.Console); ok {
+	if console, ok := provider.As[provider.Console](j.cloud); ok {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), logsTimeout)
 		defer cancel()
 		log, _ := console.ConsoleTail(ctx, instance.ID, logTailLines) // Not every cloud keeps it.

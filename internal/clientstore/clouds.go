@@ -10,6 +10,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/spelling"
 	"github.com/reeve-project/reeve/internal/yamlfile"
 )
 
@@ -49,10 +50,14 @@ func (s *Store) Cloud(name string) (cloud.Cloud, error) {
 	if !cloud.IsBuiltIn(name) {
 		all, err = s.Clouds()
 	}
+	var known []string
 	for _, c := range all {
-		if c.Name == name {
+		if known = append(known, c.Name); c.Name == name {
 			return c, nil
 		}
+	}
+	if nearest := spelling.Nearest(name, known); nearest != "" && err == nil {
+		err = fault.New(errors.NotFound, "cloud %.64q not found; %s", name, spelling.Offer(nearest))
 	}
 	return cloud.Cloud{}, cmp.Or(err, CloudNotFound(name))
 }

@@ -108,7 +108,7 @@ func (f *files) put(c Controller) {
 
 func (f *files) update(c Controller, edit func(*Controller)) error {
 	if !f.has(c) {
-		return notFound(c.Name)
+		return f.notFound(c.Name)
 	}
 	latest := f.get(c.Name)
 	edit(&latest)

@@ -4,7 +4,7 @@ package clientstore
 func (s *Store) LogOut(c Controller) error {
 	return s.change(func(f *files) error {
 		if !f.has(c) {
-			return notFound(c.Name)
+			return f.notFound(c.Name)
 		}
 		delete(f.accounts.Entries, c.Name)
 		return f.update(c, func(c *Controller) { c.Models = nil })

@@ -17,6 +17,7 @@ import (
 	"github.com/reeve-project/reeve/internal/api"
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/spelling"
 )
 
 // Stage marks a controller that is at either end of its life. It lets
@@ -88,8 +89,11 @@ func Open() (*Store, error) {
 		dir = filepath.Join(data, "reeve")
 	}
 	dir, err := filepath.Abs(dir)
-	return &Store{dir}, err
+	return At(dir), err
 }
+
+// At returns the store in a folder, given by its absolute path.
+func At(dir string) *Store { return &Store{dir} }
 
 // Dir returns the directory's absolute path.
 func (s *Store) Dir() string { return s.dir }
@@ -121,7 +125,7 @@ func (s *Store) Controller(name string) (Controller, error) {
 	case ok:
 		return f.get(name), nil
 	case name != "":
-		return Controller{}, notFound(name)
+		return Controller{}, f.notFound(name)
 	case len(f.controllers.Entries) == 0:
 		return Controller{}, fault.New(errors.NotFound, "there is no controller yet; start one with `reeve bootstrap local`")
 	}
@@ -183,6 +187,7 @@ func (s *Store) cookies(name string) string {
 	return filepath.Join(s.dir, "cookies", filepath.Base(name+".json"))
 }
 
-func notFound(name string) error {
-	return fault.New(errors.NotFound, "controller %q not found; `reeve controllers` lists them", name)
+func (f *files) notFound(name string) error {
+	return fault.New(errors.NotFound, "controller %q not found; %s", name,
+		spelling.Hint(name, slices.Collect(maps.Keys(f.controllers.Entries)), "`reeve controllers` lists them"))
 }

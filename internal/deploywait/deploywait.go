@@ -57,7 +57,7 @@ func (n News) Of(id, token string) provider.Instance {
 // Await returns a started instance once it runs, and passes on each new message
 // of the cloud's. If ctx ends first, the error wraps its error.
 func Await(ctx context.Context, cloud provider.Provider, started provider.Instance, progress func(message string)) (provider.Instance, error) {
-	deployer, ok := cloud.(provider.Deployer)
+	deployer, ok := provider.As[provider.Deployer](cloud)
 	if !ok || started.Phase == provider.Running {
 		return started, nil
 	}

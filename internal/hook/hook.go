@@ -36,6 +36,18 @@ const (
 	SecretRemove          Kind = "secret-remove"
 )
 
+// IsCharms reports whether k is one of those.
+func (k Kind) IsCharms() bool {
+	switch k {
+	case Install, LeaderElected, LeaderSettingsChanged, ConfigChanged, Start, UpdateStatus, Stop, Remove, UpgradeCharm,
+		RelationCreated, RelationJoined, RelationChanged, RelationDeparted, RelationBroken,
+		StorageAttached, StorageDetaching, SecretChanged, SecretRotate, SecretExpired, SecretRemove:
+		return true
+	default:
+		return false
+	}
+}
+
 // SwapCharm gives a unit that is in error its new charm. It runs nothing, and the
 // failed hook stays owed.
 const SwapCharm Kind = "swap-charm"

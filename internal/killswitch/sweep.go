@@ -59,7 +59,7 @@ func (j *Job) finish(ctx context.Context) (Report, error) {
 	if err := j.tidy(ctx, targets); err != nil {
 		return report, err
 	}
-	if revoker, ok := j.Cloud.(provider.Revoker); ok {
+	if revoker, ok := provider.As[provider.Revoker](j.Cloud); ok {
 		revoke := func(ctx context.Context) error { return revoker.Revoke(ctx, j.Controller.UUID) }
 		if err := limited(ctx, callTimeout, "cannot revoke the controller's credential", revoke); err != nil {
 			return report, errors.WithType(err, ErrUnfinished)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -135,6 +136,13 @@ func (q *Queue) Drain(ctx context.Context, send func(context.Context, []params.L
 			return err
 		}
 	}
+}
+
+// Waiting returns the lines that have yet to be sent.
+func (q *Queue) Waiting() []params.LogRecord {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return slices.Clone(q.records)
 }
 
 // Lend hands out the oldest lines, until they pass a size, or none while Drain is sending.

@@ -30,7 +30,7 @@ var (
 	ReadBag           = Method[ReadBagArgs, hook.Bag]{"Agent", 1, "ReadBag"}
 )
 
-// AgentReport is the one call that the controller makes to an agent.
+// AgentReport is a call that the controller makes to an agent.
 var AgentReport = Method[None, EngineReport]{"Machine", 1, "EngineReport"}
 
 // UnitRef names the unit for which an agent acts.
@@ -84,6 +84,8 @@ type CommitRunArgs struct {
 	Log  []LogRecord `json:"log,omitempty"`
 	// Seen counts the updates on this connection that the choice of Next rests on.
 	Seen int `json:"seen,omitempty"`
+	// Took is how long the hook ran, if that is known.
+	Took time.Duration `json:"took,omitempty"`
 }
 
 // Verdict is the controller's answer about a run. A refusal is no error.

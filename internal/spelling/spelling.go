@@ -1,7 +1,10 @@
 // Package spelling finds the word that a slip of the hand was meant to be.
 package spelling
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Nearest returns the known word that is within a slip or two of word, if any is.
 // Case counts for nothing, nor does an underscore in place of a hyphen.
@@ -17,6 +20,19 @@ func Nearest(word string, known []string) (best string) {
 		}
 	}
 	return best
+}
+
+// Offer asks whether a word was meant, or says nothing of an empty one.
+func Offer(word string) string {
+	if word == "" {
+		return ""
+	}
+	return "did you mean " + word + "?"
+}
+
+// Hint is the end of a line that says that word is not known: an offer of the nearest, or else a remedy.
+func Hint(word string, known []string, remedy string) string {
+	return cmp.Or(Offer(Nearest(word, known)), remedy)
 }
 
 func fold(word string) string { return strings.ToLower(strings.ReplaceAll(word, "_", "-")) }

@@ -1,10 +1,25 @@
 // Package version says which Reeve this is, and which Juju it stands in for.
 package version
 
-import "runtime/debug"
+import (
+	"cmp"
+	"runtime/debug"
+	"strings"
+)
 
-// Reeve is the product's own version. A release sets it with the linker's -X.
-var Reeve = "0.1.0"
+// Reeve is the product's own version: the one given to the linker, or else the one that
+// Go has derived from the checkout's tag or commit.
+var Reeve = cmp.Or(given, derived(), "0.0.0-unknown")
+
+// given is for a build with no checkout. See the Makefile.
+var given string
+
+func derived() string {
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version[1:]
+	}
+	return ""
+}
 
 // Juju is reported wherever charms and clients expect a Juju version.
 // They turn features on and off by it.

@@ -44,6 +44,7 @@ func TestTeardownWaitsForAValidCredential(t *testing.T) {
 	teardown.Await(waiting)
 	said := s.Run("status")
 	harness.Contains(t, said, waiting)
+	said += s.Crashdump()
 	harness.Contains(t, s.Run("why"), waiting, "reeve update-credential")
 	said += s.Run("debug-log", "--replay", "--no-tail") + s.Run("engine-report", "--format", "json") + s.Run("credentials", "-c", "c", "--format", "json")
 
@@ -54,7 +55,7 @@ func TestTeardownWaitsForAValidCredential(t *testing.T) {
 	harness.Equal(t, "the exit code of destroy-model", done.Code, 0)
 	harness.Equal(t, "the inventory", s.project.loginWith(t, newPassword).Inventory(), before)
 
-	s.checkUnseen(said+done.Stderr, s.credential.Attributes["password"], newPassword)
+	s.checkUnseen(said+done.Stderr+s.Crashdump(), s.credential.Attributes["password"], newPassword)
 }
 
 // checkUnseen looks for secrets in what was said, in the controller's log, and in

@@ -1,36 +1,13 @@
 package e2e
 
 import (
-	"bufio"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/test/harness"
 )
-
-// serveCharms runs `reeve charm-store serve` on some charms' folders, and returns its URL.
-func (s *site) serveCharms(folders ...string) string {
-	s.T.Helper()
-	s.Check(os.Mkdir(s.Path("store"), 0o700))
-	for _, folder := range folders {
-		f, err := os.Create(s.Path("store", filepath.Base(folder)+"_r1.charm"))
-		s.Check(err)
-		s.Check(charm.Pack(folder, f))
-		s.Check(f.Close())
-	}
-	server := s.Command("charm-store", "serve", s.Path("store"), "--address", "127.0.0.1:0")
-	stdout, err := server.StdoutPipe()
-	s.Check(err)
-	s.Check(server.Start())
-	s.T.Cleanup(func() { _ = server.Wait() }) // The end of the test kills it.
-	url, err := bufio.NewReader(stdout).ReadString('\n')
-	s.Check(err)
-	return strings.TrimSpace(url)
-}
 
 func (s *site) changesNothing(args ...string) {
 	s.T.Helper()
@@ -42,7 +19,7 @@ func TestABundleOfOpenStacksSizeSettlesExportsAndGoes(t *testing.T) {
 	s := newSite(t, shipped)
 	s.Patience = 10 * time.Minute
 	folders, _ := filepath.Glob(campus + "/charms/*")
-	s.Run("model-config", "charmhub-url="+s.serveCharms(folders...))
+	s.Run("model-config", "charmhub-url="+s.ServeCharms(folders...))
 
 	s.Refused("use --force", "deploy", campus)
 	plan := s.Run("deploy", campus, "--dry-run")

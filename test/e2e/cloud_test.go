@@ -7,8 +7,6 @@ import (
 	"strings"
 	"syscall"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/reeve-project/reeve/internal/api"
 	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/params"
@@ -51,21 +49,7 @@ func (s *site) addModel(name string, mode harvest.Mode) {
 }
 
 // connect is for what no command does. The caller closes the client.
-func (s *site) connect() *api.Client {
-	s.T.Helper()
-	var files struct {
-		Controllers map[string]struct {
-			Addresses []string `yaml:"api-endpoints"`
-			CACert    string   `yaml:"ca-cert"`
-			Password  string
-		}
-	}
-	s.Check(yaml.Unmarshal([]byte(s.Read(s.Path("client", "accounts.yaml"))), &files))
-	password := files.Controllers["c"].Password
-	s.Check(yaml.Unmarshal([]byte(s.Read(s.Path("client", "controllers.yaml"))), &files))
-	c := files.Controllers["c"]
-	return api.NewClient(api.Info{Addresses: c.Addresses, CACert: c.CACert, Tag: "user-admin", Password: password})
-}
+func (s *site) connect() *api.Client { return api.NewClient(s.Controller().APIInfo("")) }
 
 // ledger has what no command shows: the tokens of abandoned starts.
 func (s *site) ledger() params.Ledger {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"maps"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,6 +30,17 @@ func TestControllersCanBeLostAndReplacedUnderADeployment(t *testing.T) {
 		saved := d.Read(filepath.Join(d.machineDir("base/0"), "agent", "controllers.json"))
 		return strings.Contains(saved, members["1"].Address) && strings.Contains(saved, members["2"].Address)
 	})
+
+	t.Log("Each controller speaks for itself to a monitor, whom a standby knows of too.")
+	monitor := d.addMonitor()
+	for machine, role := range map[string]string{"0": "active", "2": "standby"} {
+		_, port, _ := net.SplitHostPort(monitor.Addresses[0])
+		monitor.Addresses = []string{net.JoinHostPort(members[machine].Address, port)}
+		harness.Contains(t, d.get(monitor, "/ready"), "200 OK", role)
+		d.Eventually(role+" serves its metrics", func() bool {
+			return strings.Contains(d.get(monitor, "/metrics"), map[string]string{"active": "active 1\n", "standby": "active 0\n"}[role])
+		})
+	}
 
 	t.Log("A client that knows only a standby is served, and learns of the rest.")
 	path := d.Path("client", "controllers.yaml")

@@ -1,12 +1,16 @@
 package harness
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/reeve-project/reeve/internal/charm"
 )
 
 // Command returns one that has not been started, and that ends with the test.
@@ -14,6 +18,32 @@ func (c *Client) Command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(c.T.Context(), c.Binary, args...)
 	cmd.Env = append(os.Environ(), c.Env...)
 	return cmd
+}
+
+// Serve starts a command that runs until the test ends, and returns its first line of output.
+func (c *Client) Serve(args ...string) string {
+	c.T.Helper()
+	server := c.Command(args...)
+	stdout, err := server.StdoutPipe()
+	c.Check(err)
+	c.Check(server.Start())
+	c.T.Cleanup(func() { _ = server.Wait() }) // The end of the test kills it.
+	line, err := bufio.NewReader(stdout).ReadString('\n')
+	c.Check(err)
+	return strings.TrimSpace(line)
+}
+
+// ServeCharms runs a store of some charms' folders, and returns its URL.
+func (c *Client) ServeCharms(folders ...string) string {
+	c.T.Helper()
+	c.Check(os.Mkdir(c.Path("store"), 0o700))
+	for _, folder := range folders {
+		f, err := os.Create(c.Path("store", filepath.Base(folder)+"_r1.charm"))
+		c.Check(err)
+		c.Check(charm.Pack(folder, f))
+		c.Check(f.Close())
+	}
+	return c.Serve("charm-store", "serve", c.Path("store"), "--address", "127.0.0.1:0")
 }
 
 // Result is how a command ended.

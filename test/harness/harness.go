@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/reeve-project/reeve/internal/charmhub"
+	"github.com/reeve-project/reeve/internal/clientstore"
 	"github.com/reeve-project/reeve/internal/mongod"
 	"github.com/reeve-project/reeve/test/facades"
 )
@@ -79,6 +80,14 @@ func New(t *testing.T, binary string) *Client {
 	})
 	c.checkReplies()
 	return c
+}
+
+// Controller returns the client's record of the current one.
+func (c *Client) Controller() clientstore.Controller {
+	c.T.Helper()
+	record, err := clientstore.At(c.Path("client")).Controller("")
+	c.Check(err)
+	return record
 }
 
 // Path returns one inside Dir.

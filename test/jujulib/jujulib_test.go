@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reeve-project/reeve/internal/clientstore"
 	"github.com/reeve-project/reeve/test/facades"
 	"github.com/reeve-project/reeve/test/harness"
 )
@@ -49,11 +48,7 @@ func TestJujulibLogsInReadsStatusAndFollowsWatchers(t *testing.T) {
 	c.Run("add-model", "m")
 	c.Run("deploy", "../../examples/kv")
 
-	t.Setenv("JUJU_DATA", c.Path("client"))
-	store, err := clientstore.Open()
-	c.Check(err)
-	controller, err := store.Controller("c")
-	c.Check(err)
+	controller := c.Controller()
 	settings, err := json.Marshal(map[string]string{
 		"address": controller.Endpoints[0], "ca": controller.CACert, "username": controller.User, "password": controller.Password,
 	})

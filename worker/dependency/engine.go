@@ -56,6 +56,8 @@ type Config struct {
 
 	// Wrap, if set, stands between the engine and the start of each worker.
 	Wrap Wrap
+	// Failed, if set, is told of each failure that restarts a worker. It must not block.
+	Failed func(name string)
 }
 
 // Engine runs manifolds. It is a [worker.Worker] and a [worker.Reporter], so

@@ -77,6 +77,9 @@ func (e *Engine) supervise(n *node) {
 		case bounced:
 			n.slot.Pause(e.ctx, e.bounce.Delay(n.slot.Bounced()), n.wake)
 		case failed:
+			if e.config.Failed != nil {
+				e.config.Failed(n.name)
+			}
 			n.slot.Pause(e.ctx, n.slot.Failed(err), n.wake)
 		}
 	}

@@ -30,7 +30,7 @@ type Config struct {
 // to wait for.
 func Start(cfg Config) worker.Worker {
 	return worker.Go(func(ctx context.Context, _ *worker.Group) error {
-		deployer, ok := cfg.Cloud.(provider.Deployer)
+		deployer, ok := provider.As[provider.Deployer](cfg.Cloud)
 		if !ok {
 			<-ctx.Done()
 			return ctx.Err()

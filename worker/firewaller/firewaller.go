@@ -38,7 +38,7 @@ type Config struct {
 func Start(cfg Config) worker.Worker {
 	cfg.RepairEvery, cfg.Backoff.Min = cmp.Or(cfg.RepairEvery, time.Minute), cmp.Or(cfg.Backoff.Min, time.Second)
 	f := &firewaller{Config: cfg}
-	f.firewall, _ = cfg.Cloud.(provider.Firewaller)
+	f.firewall, _ = provider.As[provider.Firewaller](cfg.Cloud)
 	return worker.Go(func(ctx context.Context, _ *worker.Group) error { return f.run(ctx) })
 }
 
@@ -105,7 +105,7 @@ func (f *firewaller) set(ctx context.Context, p plan) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var subnets []network.Subnet
-	if networker, ok := f.Cloud.(provider.Networker); ok && p.namesSpaces() {
+	if networker, ok := provider.As[provider.Networker](f.Cloud); ok && p.namesSpaces() {
 		if subnets, err = networker.Subnets(ctx); err != nil {
 			return err
 		}

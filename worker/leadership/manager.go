@@ -16,6 +16,7 @@ import (
 	"github.com/juju/loggo"
 
 	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/metrics"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/presence"
@@ -214,11 +215,11 @@ func (m *Manager) elect(ctx context.Context, due ...election) error {
 	if len(due) == 0 {
 		return nil
 	}
-	var elected []string
+	var elected []election
 	err := m.Model.Change(ctx, func(tx state.ModelTx) error {
 		for _, e := range due {
 			if tx.Elect(e.unit, e.replacing) {
-				elected = append(elected, e.unit)
+				elected = append(elected, e)
 			}
 		}
 		return nil
@@ -226,8 +227,13 @@ func (m *Manager) elect(ctx context.Context, due ...election) error {
 	if err != nil {
 		return errors.Annotate(err, "cannot elect a leader")
 	}
-	for _, unit := range elected {
-		m.Logger.Infof("%s is now the leader of %s", unit, names.ApplicationOf(unit))
+	for _, e := range elected {
+		m.Logger.Infof("%s is now the leader of %s", e.unit, names.ApplicationOf(e.unit))
+		cause := "vacant"
+		if e.replacing != 0 {
+			cause = "lost"
+		}
+		metrics.LeadershipChanges.WithLabelValues(cause).Inc()
 	}
 	return nil
 }

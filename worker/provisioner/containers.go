@@ -38,7 +38,7 @@ func (p *provisioner) cloudOn(host string) provider.Provider {
 // startContainer is start, for a machine that has a host.
 func (p *provisioner) startContainer(ctx, call context.Context, machine, hostID string) (report, error) {
 	token, nonce := strings.ToLower(secret.New()), secret.New()
-	addresser, reserving := p.Cloud.(provider.Addresser)
+	addresser, reserving := provider.As[provider.Addresser](p.Cloud)
 	host, _ := p.model.Snapshot().Machine(hostID)
 	reserving = reserving && host.InCloud()
 	var spec provider.Spec
@@ -105,7 +105,7 @@ func (p *provisioner) free(ctx context.Context, r state.Resource) report {
 }
 
 func (p *provisioner) unreserve(ctx context.Context, r state.Resource) error {
-	cloud, ok := p.Cloud.(provider.Addresser)
+	cloud, ok := provider.As[provider.Addresser](p.Cloud)
 	if !ok {
 		return nil
 	}

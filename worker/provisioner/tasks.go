@@ -153,7 +153,7 @@ func (p *provisioner) tend(ctx context.Context, r state.Resource) report {
 	}
 	gone := report{record: func(tx state.LedgerTx) {
 		tx.Gone(r)
-		if _, leavesParts := cloud.(provider.Tidier); leavesParts {
+		if _, leavesParts := provider.As[provider.Tidier](cloud); leavesParts {
 			tx.WantSurvey()
 		}
 	}}

@@ -44,6 +44,8 @@ func (l *Link) Connect(ctx context.Context, cfg Config) (worker.Worker, error) {
 		switch {
 		case req.Facade == params.AgentReport.Facade && req.Method == params.AgentReport.Name:
 			return cfg.Report(ctx), nil
+		case req.Facade == params.DumpAgent.Facade && req.Method == params.DumpAgent.Name:
+			return params.Dump{Report: cfg.Report(ctx), Goroutines: worker.Goroutines()}, nil
 		case cfg.Containers != nil:
 			return cfg.Containers(ctx, req)
 		}

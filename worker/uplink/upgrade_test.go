@@ -13,7 +13,9 @@ func TestAPauseWaitsForHooksAndTasksAndThenKeepsBothOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, task := New(), []replica.Task{{ID: 1}}
 		at := func(seq int64, tasks []replica.Task) {
+			l.mu.Lock()
 			l.publish(replica.Replica{Units: map[string]replica.Unit{"a/0": {Seq: seq}}, Tasks: tasks})
+			l.mu.Unlock()
 			synctest.Wait()
 		}
 		admitted := func() bool {

@@ -6,8 +6,6 @@ import (
 	"os"
 	"sync"
 	"time"
-
-	"golang.org/x/term"
 )
 
 const (
@@ -46,10 +44,8 @@ func NewProgress(w io.Writer, quiet bool) *Progress {
 		return newProgress(w, w, nil)
 	}
 	return newProgress(w, w, func() int {
-		if n, _, err := term.GetSize(int(w.(*os.File).Fd())); err == nil && n > 0 {
-			return n
-		}
-		return 80
+		columns, _ := sizeOf(w)
+		return columns
 	})
 }
 

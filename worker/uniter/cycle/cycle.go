@@ -53,6 +53,8 @@ type Unit struct {
 
 	progress hook.Progress
 	timers   timers
+	// took is how long the run that is being committed lasted.
+	took time.Duration
 	// view is the unit's in the last replica that it looked at, and good until news is closed.
 	view hook.View
 	news <-chan struct{}
@@ -213,8 +215,9 @@ func (u *Unit) takeUp(run hook.Run) (replica.Replica, bool) {
 func (u *Unit) carryOut(ctx context.Context, run hook.Run, r replica.Replica) (*hook.Run, error) {
 	unlock := sync.OnceFunc(func() { <-u.HookLock })
 	defer unlock()
+	began := time.Now()
 	result, err := u.Host.Perform(ctx, run, r)
-	if err != nil {
+	if u.took = time.Since(began); err != nil {
 		return nil, err
 	}
 	if result.Ports != nil || result.Reboot != "" {
@@ -268,7 +271,7 @@ func (u *Unit) awaitOwnRun(ctx context.Context) error {
 
 // commit may also ask for the run that follows, and returns that if it is allowed.
 func (u *Unit) commit(ctx context.Context, result hook.Result, ask bool) (*hook.Run, error) {
-	args, after := params.CommitRunArgs{UnitRef: u.ref(), Result: result}, u.progress.After(result)
+	args, after := params.CommitRunArgs{UnitRef: u.ref(), Result: result, Took: u.took}, u.progress.After(result)
 	if ask {
 		args.Next = u.foresee(result, after)
 	}
