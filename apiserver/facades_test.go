@@ -135,3 +135,12 @@ func TestCallsAgreeWithJujusSchema(t *testing.T) {
 		}
 	}
 }
+
+func TestTheManualHasEachCallOfAgents(t *testing.T) {
+	page, err := os.ReadFile("../docs/agent-api.md")
+	for _, m := range methodTable() {
+		if m.who == machineAgent && !strings.Contains(string(page), "`"+m.name+"`") {
+			t.Errorf("docs/agent-api.md lacks %s (%v)", m.name, err)
+		}
+	}
+}

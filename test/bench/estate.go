@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"syscall"
 	"time"
 
 	"github.com/juju/errors"
 
+	"github.com/reeve-project/reeve/internal/api"
 	"github.com/reeve-project/reeve/test/bench/fleet"
 )
 
@@ -18,7 +20,7 @@ type estate struct {
 	pairs int
 
 	deploy, hooks, memory, idleCPU, idleWrites samples
-	status, statusOfOne                        samples
+	status, statusOfOne, view, why             samples
 	back, slowestStatus, sockets               samples
 	destroy                                    samples
 }
@@ -53,6 +55,8 @@ func measureEstate(ctx context.Context, r *rig) ([]row, error) {
 		tenfold("  the same", seconds, full.status, tenth.status),
 		{what: "status of one application", unit: seconds, samples: full.statusOfOne, limit: 0.05},
 		tenfold("  the same", seconds, full.statusOfOne, tenth.statusOfOne),
+		{what: "the dashboard's view of the model", unit: seconds, samples: full.view},
+		{what: "  and of what it waits for", unit: seconds, samples: full.why},
 		{what: "all agents back after kill -9", unit: seconds, samples: full.back, floorName: "bare connections", floor: full.sockets, limit: 2*full.sockets.median() + 5},
 		tenfold("  the same", seconds, full.back, tenth.back),
 		{what: "  the slowest status meanwhile", unit: seconds, samples: full.slowestStatus},
@@ -65,7 +69,7 @@ func (e *estate) sample(ctx context.Context, s *site) error {
 	if err := s.addModel(ctx, "m", e.machines()); err != nil {
 		return err
 	}
-	for _, stage := range []func(context.Context, *site) error{e.timeDeploy, e.timeStatus, e.watchIdle, e.timeReturn, e.timeDestroy} {
+	for _, stage := range []func(context.Context, *site) error{e.timeDeploy, e.timeStatus, e.timeDashboard, e.watchIdle, e.timeReturn, e.timeDestroy} {
 		if err := stage(ctx, s); err != nil {
 			return err
 		}
@@ -114,6 +118,23 @@ func (e *estate) timeStatus(ctx context.Context, s *site) error {
 		e.status, e.statusOfOne = append(e.status, all.median()), append(e.statusOfOne, one.median())
 		return nil
 	})
+	return err
+}
+
+// timeDashboard asks as the page does when it opens, or its filter changes.
+func (e *estate) timeDashboard(ctx context.Context, s *site) error {
+	info, err := s.apiInfo("m")
+	for route, into := range map[string]*samples{"dashboard": &e.view, "dashboard/why": &e.why} {
+		var each samples
+		for n := 0; n < 5 && err == nil; n++ {
+			began := time.Now()
+			err = api.Fetch(ctx, info, route, func(body io.Reader) error { _, err := io.Copy(io.Discard, body); return err })
+			each.addTime(time.Since(began))
+		}
+		if err == nil {
+			*into = append(*into, each.median())
+		}
+	}
 	return err
 }
 

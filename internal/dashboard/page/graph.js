@@ -61,8 +61,8 @@ export function drawGraph(nodes, edges, places, { chosen, choose, directed }) {
 /** Names often differ only at their ends, so it is the middle that goes. @param {string} name */
 const shorten = (name) => (name.length > 24 ? `${name.slice(0, 12)}…${name.slice(-11)}` : name);
 
-function pathOf(a, b, downwards) {
-  if (!downwards) return `M${a.x} ${a.y}L${b.x} ${b.y}`;
-  const [from, to] = [a.y + box.height / 2, b.y - box.height / 2];
-  return `M${a.x} ${from}C${a.x} ${(from + to) / 2} ${b.x} ${(from + to) / 2} ${b.x} ${to}`;
+function pathOf(a, b, rightwards) {
+  if (!rightwards) return `M${a.x} ${a.y}L${b.x} ${b.y}`;
+  const [from, to] = [a.x + box.width / 2, b.x - box.width / 2];
+  return `M${from} ${a.y}C${(from + to) / 2} ${a.y} ${(from + to) / 2} ${b.y} ${to} ${b.y}`;
 }

@@ -6,28 +6,25 @@
  */
 
 export const box = { width: 176, height: 44 };
-const cell = { width: 204, height: 76 };
+const cell = { width: 216, height: 92 };
 const maxColumns = 8;
 
 /**
- * Puts each box under those that it needs.
+ * Puts each box to the right of those that it needs.
  * @param {string[]} names @param {Link[]} links @returns {Map<string, Place>}
  */
 export function layer(names, links) {
   const depth = (name) => Math.max(0, ...links.filter((link) => link.to === name).map((link) => depth(link.from) + 1));
+  const columns = Map.groupBy(names, depth);
   const places = new Map();
-  const perRow = 6;
-  let y = 0;
-  for (let level = 0, rest = names; rest.length; level++) {
-    const here = rest.filter((name) => depth(name) === level);
-    rest = rest.filter((name) => !here.includes(name));
-    // Those that others need go in the middle, above them.
-    const needed = here.filter((name) => links.some((link) => link.from === name));
-    const row = here.filter((name) => !needed.includes(name));
-    row.splice(Math.floor(row.length / 2), 0, ...needed);
-    for (let i = 0; i < row.length; i += perRow, y += cell.height) {
-      row.slice(i, i + perRow).forEach((name, n, all) => places.set(name, { x: (n - (all.length - 1) / 2) * cell.width, y }));
-    }
+  for (const [level, column] of [...columns].sort(([a], [b]) => a - b)) {
+    // Those with the same needs stay together, and those that others need come first.
+    const needs = (name) => links.filter((link) => link.to === name).map((link) => link.from).sort().join();
+    const needed = (name) => links.some((link) => link.from === name);
+    column.sort((a, b) => needed(b) - needed(a) || needs(a).localeCompare(needs(b)));
+    const x = level * (columns.size > 3 ? cell.width : 2 * cell.width);
+    const top = columns.size > 3 ? 0 : -(column.length - 1) / 2;
+    column.forEach((name, i) => places.set(name, { x, y: (top + i) * (box.height + 10) }));
   }
   return places;
 }
@@ -40,7 +37,7 @@ export function layer(names, links) {
  */
 export function arrange(names, links, before = new Map()) {
   const columns = Math.min(maxColumns, Math.ceil(Math.sqrt(names.length)) + (names.length > 12 ? 0 : 1));
-  const rows = Math.ceil((names.length * (names.length > 60 ? 1.05 : 1.7)) / columns);
+  const rows = Math.ceil((names.length * (names.length > 60 ? 1.05 : 1.75)) / columns);
   // Alternate rows are set off by half a cell, so that fewer boxes are in line.
   const cells = Array.from({ length: rows * columns }, (_, i) => {
     const row = Math.floor(i / columns);
@@ -81,14 +78,14 @@ export function arrange(names, links, before = new Map()) {
     const [a, b] = [pick(all).at, pick(cells)];
     const old = cost(a.node) + cost(b.node);
     swap(a, b);
-    const boldness = 300 * 0.01 ** (step / steps);
+    const boldness = 600 * 0.01 ** (step / steps);
     if (cost(a.node) + cost(b.node) - old > -boldness * Math.log(random())) swap(a, b);
   }
   return new Map([...nodes].map(([name, { at }]) => [name, { x: at.x, y: at.y }]));
 }
 
 // A line behind a box looks like two, so that is worth a detour of so many pixels.
-const hiddenCost = 350;
+const hiddenCost = 700;
 
 /** Screens are wide, so height counts for more. @type {(a: Place, b: Place) => number} */
 const distance = (a, b) => Math.sqrt((a.x - b.x) ** 2 + (1.8 * (a.y - b.y)) ** 2);

@@ -30,9 +30,13 @@ function drawEngine(workers) {
   const toneFor = (w) => (w.state !== "started" && w.lastError && !w.missing?.length ? "bad" : toneOf(w.state));
   const tones = new Map(workers.map((w) => [w.name, toneFor(w)]));
   const nodes = workers.map((w) => ({
-    name: w.name, tone: toneFor(w), title: w.lastError || w.name, note: w.restarts ? `${w.state} · ${count(w.restarts, "restart")}` : w.state,
+    name: w.name, tone: toneFor(w), title: `${w.name} needs ${w.inputs?.join(", ") || "nothing"}`,
+    note: w.restarts ? `${w.state} · ${count(w.restarts, "restart")}` : w.state,
   }));
-  const edges = workers.flatMap((w) => (w.inputs ?? []).filter((input) => tones.has(input))
+  const inputs = new Map(workers.map((w) => [w.name, (w.inputs ?? []).filter((input) => tones.has(input))]));
+  // A need that follows from another is not drawn, since its line would pass behind that one.
+  const implied = (name, input) => inputs.get(name).some((other) => inputs.get(other).includes(input) || implied(other, input));
+  const edges = workers.flatMap((w) => inputs.get(w.name).filter((input) => !implied(w.name, input))
     .map((input) => ({ from: input, to: w.name, tone: tones.get(input), title: `${w.name} needs ${input}` })));
   const troubled = workers.filter((w) => w.lastError || w.state !== "started");
   return [
