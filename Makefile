@@ -7,7 +7,7 @@ comma = ,
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 ARCHES ?= amd64 arm64
 # Go derives the version from the checkout. VERSION is for a build that has none.
-go-build = CGO_ENABLED=0 go build -trimpath $(if $(VERSION),-ldflags '-X github.com/reeve-project/reeve/internal/version.given=$(VERSION:v%=%)')
+go-build = CGO_ENABLED=0 go build -trimpath -buildvcs=auto $(if $(VERSION),-ldflags '-X github.com/reeve-project/reeve/internal/version.given=$(VERSION:v%=%)')
 
 build:
 	$(go-build) -o bin/reeve ./cmd/reeve

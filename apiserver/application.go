@@ -80,9 +80,7 @@ func (c *call) addRelation(args params.AddRelationArgs) (params.AddRelationResul
 		r, err := tx.AddRelation(args.Endpoints[0], args.Endpoints[1])
 		for _, side := range r.Sides {
 			e := side.Endpoint
-			result.Endpoints[side.Application] = params.CharmRelation{
-				Name: e.Name, Role: string(e.Role), Interface: e.Interface, Optional: e.Optional, Limit: e.Limit, Scope: r.Scope(),
-			}
+			result.Endpoints[side.Application] = wireEndpoint(e, r.Scope())
 		}
 		return result, err
 	})

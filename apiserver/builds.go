@@ -1,12 +1,16 @@
 package apiserver
 
 import (
+	"archive/tar"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
+	"time"
+
+	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/builds"
 	"github.com/reeve-project/reeve/internal/params"
@@ -75,4 +79,34 @@ func (c *call) readBuild(args params.ReadBuildArgs) (params.Chunk, error) {
 	}
 	data, err := state.LibraryOf(controller).Chunk(c.ctx, args.SHA256, args.Chunk)
 	return params.Chunk{Data: data}, err
+}
+
+// serveBinary gives a new machine its program.
+func (s *server) serveBinary(w http.ResponseWriter, r *http.Request) error {
+	if served, err := s.serveStoredBinary(w, r); served || err != nil {
+		return err
+	}
+	binary, err := os.Open(s.Binary)
+	if err != nil {
+		return err
+	}
+	defer binary.Close()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(w, r, "", time.Time{}, binary)
+	return nil
+}
+
+// serveMongod sends the mongod that bootstrap uploaded, as a tar file. On the local
+// cloud, or with a database that others run, the file is empty.
+func (s *server) serveMongod(w http.ResponseWriter, _ *http.Request) error {
+	w.Header().Set("Content-Type", "application/x-tar")
+	archive := tar.NewWriter(w)
+	_, err := os.Stat(s.MongodDir)
+	if err == nil {
+		err = archive.AddFS(os.DirFS(s.MongodDir))
+	}
+	if err != nil && !errors.Is(err, os.ErrNotExist) || archive.Close() != nil {
+		panic(http.ErrAbortHandler) // The caller must not take a part for the whole.
+	}
+	return nil
 }

@@ -132,9 +132,7 @@ func (c *call) charmInfo(args params.CharmURL) (params.CharmInfo, error) {
 	byRole := map[charm.Role]map[string]params.CharmRelation{charm.Provider: meta.Provides, charm.Requirer: meta.Requires, charm.Peer: meta.Peers}
 	for _, e := range ch.Meta.Endpoints {
 		if e.Name != charm.InfoEndpoint || e.Role != charm.Provider {
-			byRole[e.Role][e.Name] = params.CharmRelation{
-				Name: e.Name, Role: string(e.Role), Interface: e.Interface, Optional: e.Optional, Limit: e.Limit, Scope: e.Scope,
-			}
+			byRole[e.Role][e.Name] = wireEndpoint(e, e.Scope)
 		}
 	}
 	for name, r := range ch.Meta.Resources {
@@ -149,4 +147,8 @@ func (c *call) charmInfo(args params.CharmURL) (params.CharmInfo, error) {
 		info.Config[name] = o
 	}
 	return info, err
+}
+
+func wireEndpoint(e charm.Endpoint, scope string) params.CharmRelation {
+	return params.CharmRelation{Name: e.Name, Role: string(e.Role), Interface: e.Interface, Optional: e.Optional, Limit: e.Limit, Scope: scope}
 }

@@ -5,9 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/juju/errors"
-
-	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/version"
@@ -66,22 +63,4 @@ func (c *call) controllerModelConfig(params.None) (params.ModelConfig, error) {
 		return params.ModelConfig{}, err
 	}
 	return c.settingsOf(model.Snapshot().Info()), nil
-}
-
-func (c *call) leader(args params.Entity) (params.Result[string], error) {
-	model := c.model.Snapshot()
-	found := describeEach(params.Entities{Entities: []params.Entity{args}}, names.Application, func(name string) (string, error) {
-		if _, err := model.Application(name); err != nil {
-			return "", err
-		}
-		unit, err := model.Unit(model.Leadership(name).Holder)
-		if err != nil {
-			err = fault.New(errors.NotFound, "application %s has no leader at present; wait for one with `reeve wait %[1]s`", name)
-		}
-		return unit.Name, err
-	}).Results[0]
-	if found.Result == nil {
-		found.Result = new("")
-	}
-	return found, nil
 }

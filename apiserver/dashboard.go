@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/reeve-project/reeve/internal/dashboard"
-	"github.com/reeve-project/reeve/internal/harvest"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/state"
 	"github.com/reeve-project/reeve/worker"
@@ -67,20 +66,6 @@ func (s *server) serveKeptView(w http.ResponseWriter, r *http.Request) error {
 		kept := s.keptResources(id.view, func(uuid string) bool { return id.mayOn(uuid, state.Read) })
 		return dashboard.PageOf(kept, r.FormValue("page"), func(r params.CloudResource) params.CloudResource { return r })
 	})
-}
-
-// keptResources lists those in no machine's use. It goes by the ledgers, and never calls the cloud.
-func (s *server) keptResources(controller state.Controller, wanted func(modelUUID string) bool) []params.CloudResource {
-	list := resourceList{wanted: func(r state.Resource) bool {
-		return (r.State == harvest.Kept || r.State == harvest.Unknown) && wanted(r.Model)
-	}}
-	for _, entry := range controller.Models() {
-		if model, ok := s.Sources.Models.Get(entry.UUID); ok && entry.Life != state.Dead {
-			list.add(model.Ledger())
-		}
-	}
-	list.add(state.Ledger(controller))
-	return list.sorted()
 }
 
 // serveWorkersView leaves out the workers of all models but one, since there may be hundreds.

@@ -106,7 +106,7 @@ func (p modelPage) unit(l listed) dashboard.Unit {
 	return dashboard.Unit{
 		Name: unit.Name, Leader: p.model.Leadership(unit.Application()).Holder == unit.Name, Life: unlessAlive(unit.Life),
 		Workload: shownStatus(s.Workload()), Agent: shownStatus(s.Agent()),
-		Machine: unit.Machine, Address: cmp.Or(s.Machine.PublicAddress, s.Machine.Address), Ports: asText(unit.Ports.Ranges()),
+		Machine: unit.Machine, Address: s.Machine.OutsideAddress(), Ports: asText(unit.Ports.Ranges()),
 	}
 }
 
@@ -136,6 +136,6 @@ func (p modelPage) machine(l listed) dashboard.Machine {
 	steps := oneIf(m.Token != "") + oneIf(m.InstanceID != "") + oneIf(m.InstanceID != "" && !m.Deploying) + oneIf(agent.Value != "pending")
 	return dashboard.Machine{
 		ID: m.ID, Life: unlessAlive(m.Life), Agent: shownStatus(agent), Instance: shownStatus(p.model.InstanceStatus(m)), Steps: steps,
-		InstanceID: cmp.Or(m.InstanceName, m.InstanceID), Address: cmp.Or(m.PublicAddress, m.Address), Base: m.Base.String(), Zone: m.Zone,
+		InstanceID: cmp.Or(m.InstanceName, m.InstanceID), Address: m.OutsideAddress(), Base: m.Base.String(), Zone: m.Zone,
 	}
 }

@@ -108,7 +108,7 @@ func (v deltaView) machine(id string) params.MachineDelta {
 	delta := params.MachineDelta{
 		ModelUUID: v.entry.UUID, ID: id, InstanceID: m.InstanceID, Life: string(m.Life), Base: m.Base.String(), Hostname: m.Hostname,
 		AgentStatus: agentDeltaStatus(v.model.MachineAgentStatus(m, v.agents), m), InstanceStatus: deltaStatus(v.model.InstanceStatus(m)),
-		Jobs: []string{"JobHostUnits"}, HasVote: m.IsController, WantsVote: m.IsController, Addresses: []params.Address{},
+		Jobs: []string{"JobHostUnits"}, HasVote: v.model.Member(id).Votes, WantsVote: m.WantsVote(), Addresses: []params.Address{},
 	}
 	if parts := strings.Split(id, "/"); len(parts) > 1 {
 		delta.ContainerType = parts[len(parts)-2]
@@ -164,7 +164,7 @@ func (v deltaView) unit(name string) params.UnitDelta {
 	delta := params.UnitDelta{
 		ModelUUID: v.entry.UUID, Name: name, Application: app.Name, Base: app.Base.String(), Life: string(unit.Life),
 		CharmURL:      cmp.Or(v.model.UpgradingFrom(unit), app.CharmURL),
-		PublicAddress: cmp.Or(machine.PublicAddress, machine.Address), PrivateAddress: machine.Address, MachineID: unit.Machine,
+		PublicAddress: machine.OutsideAddress(), PrivateAddress: machine.Address, MachineID: unit.Machine,
 		Principal: unit.Principal, Subordinate: unit.Principal != "", Ports: []params.Port{}, PortRanges: []params.PortRange{},
 		WorkloadStatus: deltaStatus(v.model.WorkloadStatus(unit, v.agents)), AgentStatus: agentDeltaStatus(v.model.AgentStatus(unit, v.agents), machine),
 	}
@@ -184,9 +184,7 @@ func (v deltaView) relation(id int) params.RelationDelta {
 	delta := params.RelationDelta{ModelUUID: v.entry.UUID, ID: id, Key: r.String()}
 	for _, side := range r.Sides {
 		e := side.Endpoint
-		delta.Endpoints = append(delta.Endpoints, params.DeltaEndpoint{Application: side.Application, Relation: params.CharmRelation{
-			Name: e.Name, Role: string(e.Role), Interface: e.Interface, Optional: e.Optional, Limit: e.Limit, Scope: r.Scope(),
-		}})
+		delta.Endpoints = append(delta.Endpoints, params.DeltaEndpoint{Application: side.Application, Relation: wireEndpoint(e, r.Scope())})
 	}
 	return delta
 }

@@ -39,8 +39,6 @@ func (rt route) effect() effect {
 		return effect{}
 	case path == params.BackupRoute:
 		return effect{changes: true} // It hands out every secret, and no block stops it.
-	case verb == http.MethodDelete:
-		return effectOf(rt.who, "Delete")
 	}
 	return effectOf(rt.who, "")
 }

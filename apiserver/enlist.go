@@ -3,11 +3,8 @@ package apiserver
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"net/netip"
-	"os"
 	"strings"
-	"time"
 
 	"github.com/juju/errors"
 
@@ -19,21 +16,6 @@ import (
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/state"
 )
-
-// serveBinary gives a new machine its program.
-func (s *server) serveBinary(w http.ResponseWriter, r *http.Request) error {
-	if served, err := s.serveStoredBinary(w, r); served || err != nil {
-		return err
-	}
-	binary, err := os.Open(s.Binary)
-	if err != nil {
-		return err
-	}
-	defer binary.Close()
-	w.Header().Set("Content-Type", "application/octet-stream")
-	http.ServeContent(w, r, "", time.Time{}, binary)
-	return nil
-}
 
 func (c *call) findKeptInstance(args params.Target) (params.SSHTarget, error) {
 	instance, hostKeys, err := c.keptInstance(args.Name)

@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/juju/errors"
 
@@ -88,29 +87,4 @@ func (c *call) checkMayFollow(uuid string) error {
 		return errDenied()
 	}
 	return nil
-}
-
-// visibleCloudResources lists those of the models that the caller may read.
-func (c *call) visibleCloudResources(args params.CloudResourcesArgs) (params.CloudResources, error) {
-	uuid, err := modelOrAll(args.ModelTag)
-	if err == nil && uuid != "" {
-		err = c.checkMayFollow(uuid)
-	}
-	if err != nil {
-		return params.CloudResources{}, err
-	} else if c.id.mayOn(uuid, state.Read) {
-		return c.listCloudResources(args)
-	}
-	all := params.CloudResources{Resources: []params.CloudResource{}}
-	for _, model := range c.id.view.GrantedModels(c.id.user.Name) {
-		if uuid == "" {
-			some, err := c.listCloudResources(params.CloudResourcesArgs{ModelTag: names.Model.Tag(model)})
-			if err != nil {
-				return all, err
-			}
-			all.Resources, all.Unchecked = append(all.Resources, some.Resources...), cmp.Or(all.Unchecked, some.Unchecked)
-		}
-	}
-	slices.SortStableFunc(all.Resources, func(a, b params.CloudResource) int { return cmp.Compare(a.Model, b.Model) })
-	return all, nil
 }

@@ -3,8 +3,6 @@ package apiserver
 import (
 	"net/http"
 	"net/http/pprof"
-
-	"github.com/reeve-project/reeve/state"
 )
 
 // health is all that a stranger learns of a controller.
@@ -28,12 +26,6 @@ func (s *server) serveReadiness(w http.ResponseWriter, _ *http.Request) error {
 		writeJSON(w, http.StatusServiceUnavailable, health{"unavailable"})
 	}
 	return nil
-}
-
-// activeScope is controller, without the waiting.
-func (s *server) activeScope() (*state.ControllerScope, bool) {
-	controller, listed := s.Sources.Controller.Get(s.Controller.UUID)
-	return controller, listed && controller.Check() == nil
 }
 
 // serveProfile gives Go's own profiles, as `go tool pprof` reads them.

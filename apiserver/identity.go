@@ -55,7 +55,7 @@ func (s *server) renew(ctx context.Context, id identity) (identity, error) {
 
 // lastKnown is renew for what is served in an outage. It does not wait for the database.
 func (s *server) lastKnown(id identity) identity {
-	user, monitors := s.roster.monitor(id.user.Name)
+	user, monitors := s.attendance.monitor(id.user.Name)
 	if controller, listed := s.Sources.Controller.Get(s.Controller.UUID); listed {
 		snapshot := controller.Snapshot()
 		user, _ = snapshot.User(id.user.Name)
@@ -94,7 +94,7 @@ func (s *server) authenticateUser(ctx context.Context, modelUUID, tag, password 
 	}
 	// The engine report is needed most when the database is down.
 	var admitted bool
-	if last, known := s.roster.monitor(name); known && (!listed || scope.Check() != nil) {
+	if last, known := s.attendance.monitor(name); known && modelUUID == "" && (!listed || scope.Check() != nil) {
 		id.user = last
 		err := check()
 		// Among several, the password may have been changed through another controller.

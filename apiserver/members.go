@@ -1,11 +1,7 @@
 package apiserver
 
 import (
-	"archive/tar"
 	"cmp"
-	"net/http"
-	"net/netip"
-	"os"
 	"slices"
 
 	"github.com/juju/errors"
@@ -75,21 +71,6 @@ func (c *call) join(params.None) (params.Welcome, error) {
 	return params.Welcome{Config: conf, Roster: c.Cluster.Now().Roster}, nil
 }
 
-// serveMongod sends the mongod that bootstrap uploaded, as a tar file. On the local
-// cloud, or with a database that others run, the file is empty.
-func (s *server) serveMongod(w http.ResponseWriter, _ *http.Request) error {
-	w.Header().Set("Content-Type", "application/x-tar")
-	archive := tar.NewWriter(w)
-	_, err := os.Stat(s.MongodDir)
-	if err == nil {
-		err = archive.AddFS(os.DirFS(s.MongodDir))
-	}
-	if err != nil && !errors.Is(err, os.ErrNotExist) || archive.Close() != nil {
-		panic(http.ErrAbortHandler) // The caller must not take a part for the whole.
-	}
-	return nil
-}
-
 // servers lists each controller's addresses, the active one's first.
 func (s *server) servers() (all [][]params.HostPort) {
 	p := s.Cluster.Now()
@@ -106,11 +87,5 @@ func (s *server) servers() (all [][]params.HostPort) {
 }
 
 func (s *server) hostPort(address, scope string) params.HostPort {
-	kind := "hostname"
-	if ip, err := netip.ParseAddr(address); ip.Is4() {
-		kind = "ipv4"
-	} else if err == nil {
-		kind = "ipv6"
-	}
-	return params.HostPort{Value: address, Type: kind, Scope: scope, Port: s.Controller.APIPort}
+	return params.HostPort{Value: address, Type: addressType(address), Scope: scope, Port: s.Controller.APIPort}
 }

@@ -55,12 +55,12 @@ type Config struct {
 
 type server struct {
 	Config
-	methods   map[methodKey]method
-	store     storeCache
-	chunks    *chunkCache
-	passwords *password.Keeper
-	roster    roster
-	budgets   budgets
+	methods    map[methodKey]method
+	store      storeCache
+	chunks     *chunkCache
+	passwords  *password.Keeper
+	attendance attendance
+	budgets    budgets
 	// audits counts the entries written.
 	audits  atomic.Int64
 	trimDue chan struct{}
@@ -74,7 +74,7 @@ type server struct {
 // Start listens, and returns the worker that serves.
 func Start(cfg Config) (worker.Worker, error) {
 	s := &server{Config: cfg, chunks: newChunkCache(), passwords: password.NewKeeper(), trimDue: make(chan struct{}, 1)}
-	s.loadRoster()
+	s.loadMonitors()
 	var err error
 	if s.methods, err = indexMethods(methodTable()); err != nil {
 		return nil, err

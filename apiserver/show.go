@@ -5,6 +5,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
@@ -37,7 +40,7 @@ func (c *call) unitsInfo(args params.Entities) (params.Results[params.Result[par
 		machine, _ := model.Machine(unit.Machine)
 		info := params.UnitInfo{
 			Tag: names.Unit.Tag(name), WorkloadVersion: unit.WorkloadVersion, Life: string(unit.Life),
-			Machine: unit.Machine, PublicAddress: cmp.Or(machine.PublicAddress, machine.Address), OpenedPorts: asText(unit.Ports.Ranges()),
+			Machine: unit.Machine, PublicAddress: machine.OutsideAddress(), OpenedPorts: asText(unit.Ports.Ranges()),
 			Charm: cmp.Or(model.UpgradingFrom(unit), model.ApplicationFor(unit).CharmURL), Leader: model.Leadership(unit.Application()).Holder == name,
 		}
 		for _, r := range model.RelationsOf(unit.Application()) {
@@ -129,4 +132,22 @@ func hardwareOf(m state.Machine) params.MachineHardware {
 		}
 	}
 	return hardware
+}
+
+func (c *call) leader(args params.Entity) (params.Result[string], error) {
+	model := c.model.Snapshot()
+	found := describeEach(params.Entities{Entities: []params.Entity{args}}, names.Application, func(name string) (string, error) {
+		if _, err := model.Application(name); err != nil {
+			return "", err
+		}
+		unit, err := model.Unit(model.Leadership(name).Holder)
+		if err != nil {
+			err = fault.New(errors.NotFound, "application %s has no leader at present; wait for one with `reeve wait %[1]s`", name)
+		}
+		return unit.Name, err
+	}).Results[0]
+	if found.Result == nil {
+		found.Result = new("")
+	}
+	return found, nil
 }

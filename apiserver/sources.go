@@ -110,3 +110,9 @@ func persist[R any](ctx context.Context, f func() (R, error)) (R, error) {
 		}
 	}
 }
+
+// activeScope is controller, without the waiting.
+func (s *server) activeScope() (*state.ControllerScope, bool) {
+	controller, listed := s.Sources.Controller.Get(s.Controller.UUID)
+	return controller, listed && controller.Check() == nil
+}

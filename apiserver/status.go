@@ -173,16 +173,13 @@ func (v statusView) application(app state.Application, shown map[string]bool) pa
 		Relations: map[string][]string{}, Units: map[string]params.UnitStatus{}, SubordinateTo: []string{},
 		EndpointBindings: shownBindings(v.model, app), Exposed: len(app.Exposed) > 0, ExposedEndpoints: exposedEndpoints(app),
 	}
-	leader, _ := v.model.Unit(v.model.Leadership(app.Name).Holder)
-	status.WorkloadVersion = leader.WorkloadVersion
+	status.WorkloadVersion = v.model.WorkloadVersion(app)
 	workloads := make([]state.Status, len(units))
 	for i, unit := range units {
 		standing := v.model.StandingOf(unit, v.agents)
 		if workloads[i] = standing.Workload(); unit.Principal == "" && shown[unit.Name] {
 			status.Units[unit.Name] = v.unit(standing)
 		}
-		// A new leader may not have said its own yet.
-		status.WorkloadVersion = cmp.Or(status.WorkloadVersion, unit.WorkloadVersion)
 	}
 	status.Status = detailed(v.model.ApplicationStatus(app, workloads))
 	status.Status.Data.Refresh = v.model.RefreshNote(app, v.agents)
@@ -214,7 +211,7 @@ func (v statusView) unit(s state.Standing) params.UnitStatus {
 	unit, machine := &s.Unit, &s.Machine
 	status := params.UnitStatus{
 		WorkloadStatus: detailed(s.Workload()), AgentStatus: ofAgent(s.Agent(), unit.Life),
-		PublicAddress: cmp.Or(machine.PublicAddress, machine.Address), OpenedPorts: asText(unit.Ports.Ranges()),
+		PublicAddress: machine.OutsideAddress(), OpenedPorts: asText(unit.Ports.Ranges()),
 		Leader: v.model.Leadership(unit.Application()).Holder == unit.Name, WorkloadVersion: unit.WorkloadVersion,
 		Charm: v.model.UpgradingFrom(s.Unit), Subordinates: map[string]params.UnitStatus{},
 	}
@@ -236,7 +233,7 @@ func (v statusView) machine(m state.Machine) params.MachineStatus {
 		Jobs: []string{"JobHostUnits"}, HasVote: v.model.Member(m.ID).Votes, WantsVote: m.WantsVote(), Containers: map[string]params.MachineStatus{},
 	}
 	if m.InstanceID != "" {
-		status.InstanceID, status.DNSName, status.IPAddresses = m.InstanceID, cmp.Or(m.PublicAddress, m.Address), m.Addresses()
+		status.InstanceID, status.DNSName, status.IPAddresses = m.InstanceID, m.OutsideAddress(), m.Addresses()
 	}
 	if m.InstanceID != "" && m.Zone != "" && !strings.Contains(m.Hardware, "availability-zone=") {
 		status.Hardware += " availability-zone=" + m.Zone

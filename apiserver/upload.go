@@ -58,9 +58,8 @@ func (s *server) serveUpload(w http.ResponseWriter, r *http.Request) error {
 // deployment or a refresh.
 func (s *server) serveResource(w http.ResponseWriter, r *http.Request) error {
 	pendingID := r.URL.Query().Get("pendingid")
-	tag, _, _ := r.BasicAuth()
 	f := state.File{Application: r.PathValue("application"), Name: r.PathValue("name"), ID: cmp.Or(pendingID, newUploadID())}
-	f.User, _ = names.User.Parse(tag)
+	f.User = callerOf(r.Context()).user.Name
 	switch _, errID := uuid.Parse(f.ID); {
 	case !names.IsApplication(f.Application) || !charm.IsResourceName(f.Name):
 		return fault.New(errors.NotValid, "%.200q does not name an application and one of its resources", r.URL.Path)
@@ -127,10 +126,7 @@ func storeUpload(r *http.Request, s *server, content *io.SectionReader, record f
 			// The change may have been stored, so its blob must stay.
 			return state.Upload{}, cmp.Or(err, ctx.Err())
 		} else if err != nil {
-			upload.DroppedBlobs = []string{blob}
-		}
-		for _, dropped := range upload.DroppedBlobs {
-			_ = model.Blobs.Delete(ctx, dropped) // At worst it goes with the model.
+			_ = model.Blobs.Delete(ctx, blob) // At worst it goes with the model.
 		}
 		return upload, err
 	})

@@ -86,8 +86,8 @@ func TestTheFirstPasswordEndsWithItsChangeEvenInAnOutage(t *testing.T) {
 	says(f, f.dial(f.info("", "user-admin", "chosen")), params.ControllerReport, ``, "here")
 
 	restarted := &server{Config: f.config}
-	restarted.loadRoster()
-	if user, _ := restarted.roster.monitor("admin"); !strings.HasPrefix(user.PasswordHash, "argon2id") {
+	restarted.loadMonitors()
+	if user, _ := restarted.attendance.monitor("admin"); !strings.HasPrefix(user.PasswordHash, "argon2id") {
 		t.Errorf("a restarted server would check against %q", user.PasswordHash)
 	}
 }

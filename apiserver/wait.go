@@ -45,7 +45,7 @@ func (c *call) wait(args params.WaitArgs) (params.Activity, error) {
 	var lookAt time.Time
 	news := time.Now().Add(newsEvery)
 	for {
-		// The snapshot is taken before the agents are asked; see beginRun.
+		// The snapshot is taken before the agents are asked; see call.begin.
 		agents, began, model := c.model.Agents.Changed(), time.Now(), c.model.Snapshot()
 		// A look at all of a large model is costly, and one busy unit is answer enough.
 		busy = model.StillBusy(busy, goal, c.model.Agents)

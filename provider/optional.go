@@ -7,7 +7,8 @@ import (
 	"github.com/reeve-project/reeve/internal/network"
 )
 
-// These are what only some clouds can do.
+// These, Addresser and Tidier are what only some clouds can do. Find one with As; a new
+// one needs its methods on observedExtras.
 
 // Zoned is a cloud with availability zones.
 type Zoned interface {
@@ -76,4 +77,10 @@ func APIRules(port int) []network.Rule { return network.Admit(network.TCP(port),
 type Member struct {
 	InstanceID, Machine, Token string
 	Rules                      []network.Rule
+}
+
+// Revoker is a cloud in which bootstrap makes the controller's credential.
+type Revoker interface {
+	// Revoke ends that credential. That there is none is no error.
+	Revoke(ctx context.Context, controllerUUID string) error
 }

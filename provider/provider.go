@@ -1,5 +1,5 @@
-// Package provider says what Reeve needs of a cloud. Each sub-package is one
-// cloud. A provider knows instances and their tags, not models: what to start
+// Package provider says what Reeve needs of a cloud. Each cloud has a
+// sub-package. A provider knows instances and their tags, not models: what to start
 // or destroy is decided by its callers.
 package provider
 

@@ -26,9 +26,6 @@ type Annotations struct {
 
 func (a Annotations) key() string { return string(Annotated) + a.Tag }
 
-// AllAnnotations lists those of each entity that has any.
-func (m Model) AllAnnotations() []Annotations { return list[Annotations](m.s, string(Annotated)) }
-
 // AnnotationsOf returns those of the entity with a tag. The caller must not change them.
 func (m Model) AnnotationsOf(tag string) (map[string]string, error) {
 	a, _ := get[Annotations](m.s, Annotations{Tag: tag}.key())

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"iter"
 	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/juju/errors"
@@ -166,4 +167,13 @@ func (tx ModelTx) writeBag(unit Unit, write hook.Write) error {
 		tx.putBag(b)
 	}
 	return b.Settings.CheckSize()
+}
+
+// BagsSeenBy lists a unit's own bag in a relation, and those that it hears of there.
+func (m Model) BagsSeenBy(unit Unit, r Relation) []hook.Bag {
+	bags := slices.Collect(m.bagsSince(0, remoteBags(r, unit)...))
+	if own, ok := m.Bag(r.ID, unit.Name); ok && len(r.Sides) > 1 {
+		bags = append(bags, own)
+	}
+	return bags
 }

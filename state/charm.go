@@ -77,8 +77,6 @@ func (m Model) CharmOf(app Application) Charm {
 // Upload is the outcome of adding a charm.
 type Upload struct {
 	URL string `json:"url"`
-	// DroppedBlobs are those of the old charms that made room for it.
-	DroppedBlobs []string `json:"dropped-blobs,omitempty"`
 }
 
 // AddCharm gives an upload its revision and URL. series may be empty.
@@ -91,7 +89,8 @@ func (tx ModelTx) AddCharm(c Charm, series string) (Upload, error) {
 		series += "/"
 	}
 	c.URL = fmt.Sprintf("local:%s%s-%d", series, c.Meta.Name, c.Revision)
-	return Upload{URL: c.URL, DroppedBlobs: tx.putCharm(c)}, nil
+	tx.putCharm(c)
+	return Upload{URL: c.URL}, nil
 }
 
 // AddStoreCharm records a charm under the URL and revision that its store gave it,
@@ -107,20 +106,17 @@ func (tx ModelTx) AddStoreCharm(c Charm) error {
 		tx.removeAnnotated(old)
 		tx.t.put(staleBlob{old.Blob})
 	}
-	for _, blob := range tx.putCharm(c) {
-		tx.t.put(staleBlob{blob})
-	}
+	tx.putCharm(c)
 	return nil
 }
 
-// putCharm returns the blobs of the old charms that made room for c.
-func (tx ModelTx) putCharm(c Charm) (dropped []string) {
+// putCharm drops the oldest unused charms, to make room for c.
+func (tx ModelTx) putCharm(c Charm) {
 	unused := slices.DeleteFunc(tx.Charms(), func(c Charm) bool { return tx.CharmInUse(c.URL) })
 	slices.SortFunc(unused, func(a, b Charm) int { return cmp.Compare(tx.s.revOf(b.key()), tx.s.revOf(a.key())) })
 	for _, old := range unused[min(len(unused), maxUnusedCharms-1):] {
 		tx.removeAnnotated(old)
-		dropped = append(dropped, old.Blob)
+		tx.t.put(staleBlob{old.Blob})
 	}
 	tx.t.put(c)
-	return dropped
 }

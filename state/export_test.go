@@ -110,3 +110,6 @@ func (b BareStore) Write(ctx context.Context, values map[string]int) error {
 func (b BareStore) Pages() int { return len(b.s.journal.pages) }
 
 func (b BareStore) Fold(ctx context.Context) error { return b.s.fold(ctx) }
+
+// AllAnnotations lists those of each entity that has any.
+func (m Model) AllAnnotations() []Annotations { return list[Annotations](m.s, string(Annotated)) }

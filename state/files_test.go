@@ -157,16 +157,14 @@ func TestOnlyUnusedCharmsMakeRoomForNewOnes(t *testing.T) {
 		return tx.AddCharm(state.Charm{Meta: statetest.Meta("db"), Blob: blob}, "")
 	}
 	m.Change(func(tx tx) error { return errOf(add(tx, "oldest")) })
-	var dropped []string
 	m.Change(func(tx tx) error {
 		for range state.MaxUnusedCharms {
-			upload, err := add(tx, "newer")
-			if dropped = append(dropped, upload.DroppedBlobs...); err != nil {
+			if _, err := add(tx, "newer"); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	equal(t, "dropped", dropped, []string{"oldest"})
+	equal(t, "dropped", m.Snapshot().StaleBlobs(), []string{"oldest"})
 	check(t, errOf(m.Snapshot().Charm("local:db-0")))
 }

@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
-	"time"
 
-	"github.com/juju/errors"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 )
@@ -108,32 +106,4 @@ func (db *DB) chunks(ctx context.Context, scope string) (map[string]int, error) 
 		counts[blob]++
 	}
 	return counts, unavailable(err)
-}
-
-// Lags returns how far each member of the replica set is behind its primary, by host and port.
-func (db *DB) Lags(ctx context.Context) (map[string]time.Duration, error) {
-	var status struct {
-		Members []struct {
-			Name    string    `bson:"name"`
-			State   string    `bson:"stateStr"`
-			Applied time.Time `bson:"optimeDate"`
-		} `bson:"members"`
-	}
-	if err := db.client.Database("admin").RunCommand(ctx, bson.M{"replSetGetStatus": 1}).Decode(&status); err != nil {
-		return nil, errors.Annotate(err, "cannot read the replica set's status")
-	}
-	var latest time.Time
-	for _, m := range status.Members {
-		if m.State == "PRIMARY" {
-			latest = m.Applied
-		}
-	}
-	lags := map[string]time.Duration{}
-	for _, m := range status.Members {
-		// One that is not a secondary has worse trouble, and no time to go by.
-		if lags[m.Name] = 0; m.State == "SECONDARY" {
-			lags[m.Name] = max(latest.Sub(m.Applied), 0)
-		}
-	}
-	return lags, nil
 }

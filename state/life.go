@@ -1,15 +1,11 @@
 package state
 
 import (
-	"cmp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
-	"github.com/reeve-project/reeve/internal/spelling"
 )
 
 // Life only ever moves forward.
@@ -69,28 +65,4 @@ func (l Lifecycle) mustLive(kind, name string) error {
 		return fault.New(errors.NotValid, "%s %s is being removed; wait until it has gone, or use another", kind, name)
 	}
 	return nil
-}
-
-// find returns the record with r's key, or says how to list those that exist.
-func find[R record](s *snapshot, r R, kind, name string) (R, error) {
-	r, ok := get[R](s, r.key())
-	if !ok {
-		return r, fault.New(errors.NotFound, "%s %.100q not found; %s", kind, name, cmp.Or(meant(s, kind, name), "`reeve status` lists them"))
-	}
-	return r, nil
-}
-
-// meant offers the application or unit whose name has been mistyped, if there is one.
-func meant(s *snapshot, kind, name string) string {
-	app, number, _ := strings.Cut(name, "/")
-	if kind != "application" && kind != "unit" || app == "" || s.revOf(Application{Name: app}.key()) != 0 {
-		return ""
-	}
-	nearest := spelling.Nearest(app, slices.Collect(s.names("application/")))
-	if kind == "unit" {
-		if nearest += "/" + number; s.revOf(Unit{Name: nearest}.key()) == 0 {
-			return ""
-		}
-	}
-	return spelling.Offer(nearest)
 }

@@ -109,6 +109,9 @@ func (m Machine) unstarted() bool { return m.Life == Alive && m.Token == "" && !
 // Enrolled reports whether an agent has ever run on the machine.
 func (m Machine) Enrolled() bool { return m.KeyHash != "" }
 
+// OutsideAddress is the one for users.
+func (i Instance) OutsideAddress() string { return cmp.Or(i.PublicAddress, i.Address) }
+
 // NeedsAgent is false of a machine that is not there, or whose instance is kept.
 func (m Model) NeedsAgent(machine Machine) bool {
 	r, ok := m.ResourceOf(machine)

@@ -126,8 +126,6 @@ func (m Model) cloudBusy() []Busy {
 		}
 	}
 	switch survey := m.Ledger().Survey(); {
-	case survey.Rejected:
-		busy = append(busy, Busy{Entity: "the cloud", Reason: survey.Trouble, Remedy: m.cloudRemedy(force)})
 	case survey.Trouble != "":
 		busy = append(busy, Busy{Entity: "the cloud", Reason: survey.Trouble, Remedy: m.cloudRemedy(force)})
 	case survey.Due:

@@ -161,17 +161,19 @@ func confirm(m *statetest.Model, ahead state.Model) {
 }
 
 func TestAContainerThatIsNewerThanTheBackupIsKeptWithItsHost(t *testing.T) {
-	m, ahead := restored(t, func(m *statetest.Model) { m.Change(addMachine); m.Provision() }, func(m *statetest.Model) {
-		m.Change(func(tx state.ModelTx) error { return errOf(tx.AddMachine(state.NewMachine{Placement: "lxd:0"})) })
+	addContainer := func(tx state.ModelTx) error { return errOf(tx.AddMachine(state.NewMachine{Placement: "lxd:0"})) }
+	m, ahead := restored(t, func(m *statetest.Model) { m.Change(addMachine); m.Provision(); m.Change(addContainer) }, func(m *statetest.Model) {
+		m.Change(addContainer)
 		m.Provision()
 	})
 	found := params.Inventory{Containers: listingOf(ahead, true)}
-	equal(t, "differences", len(m.Snapshot().AgentDifferences("0", found)), 1)
+	equal(t, "differences", len(m.Snapshot().AgentDifferences("0", found)), 2)
 	confirm(m, ahead)
 	m.Change(func(tx state.ModelTx) error { return tx.Rejoin("0", found) })
 	host, _ := m.Snapshot().Machine("0")
 	r, _ := m.Snapshot().ResourceOf(host)
-	equal(t, "fates", fates(m.Snapshot()), []string{"0/lxd/0 kept"})
+	equal(t, "fates", fates(m.Snapshot()), []string{"0/lxd/0 kept", "0/lxd/1 kept"})
+	equal(t, "containers to start again", len(m.Snapshot().Unstarted()), 0)
 	equal(t, "the host is to be kept", r.KeepAsked, true)
 }
 

@@ -180,3 +180,12 @@ func (m Model) rolloutBusy(app Application) Busy {
 	}
 	return b
 }
+
+// RefreshNote is RolloutNote with, after a pause, the commands that end it.
+func (m Model) RefreshNote(app Application, agents Agents) string {
+	note := m.RolloutNote(app, agents)
+	if remedy := m.rolloutBusy(app).Remedy; remedy != "" {
+		note += "; " + remedy
+	}
+	return note
+}

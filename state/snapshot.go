@@ -1,11 +1,17 @@
 package state
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/fault"
+	"github.com/reeve-project/reeve/internal/spelling"
 )
 
 // A record is one stored value. Its key begins with its kind.
@@ -173,4 +179,28 @@ func (s *snapshot) floorOf(name string) sequence {
 	kind, _, _ := strings.Cut(name, "/")
 	floor, _ := get[sequence](s, sequence{Name: "floor/" + kind}.key())
 	return sequence{Name: "floor/" + kind, Next: floor.Next}
+}
+
+// find returns the record with r's key, or says how to list those that exist.
+func find[R record](s *snapshot, r R, kind, name string) (R, error) {
+	r, ok := get[R](s, r.key())
+	if !ok {
+		return r, fault.New(errors.NotFound, "%s %.100q not found; %s", kind, name, cmp.Or(meant(s, kind, name), "`reeve status` lists them"))
+	}
+	return r, nil
+}
+
+// meant offers the application or unit whose name has been mistyped, if there is one.
+func meant(s *snapshot, kind, name string) string {
+	app, number, _ := strings.Cut(name, "/")
+	if kind != "application" && kind != "unit" || app == "" || s.revOf(Application{Name: app}.key()) != 0 {
+		return ""
+	}
+	nearest := spelling.Nearest(app, slices.Collect(s.names("application/")))
+	if kind == "unit" {
+		if nearest += "/" + number; s.revOf(Unit{Name: nearest}.key()) == 0 {
+			return ""
+		}
+	}
+	return spelling.Offer(nearest)
 }

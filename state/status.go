@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -109,16 +108,6 @@ func (m Model) StandingOf(unit Unit, agents Agents) Standing {
 	return s
 }
 
-// runningTask returns the oldest that a unit has started and not yet finished.
-func (m Model) runningTask(unit string) (Task, bool) {
-	for t := range scan[Task](m.s, tasksOf(unit), "") {
-		if !t.Started.IsZero() {
-			return t, true
-		}
-	}
-	return Task{}, false
-}
-
 // CharmStatus returns a unit's status as its own charm sees it.
 func (m Model) CharmStatus(unit string) Status { return m.charmStatus(unit, m.progress(unit)) }
 
@@ -211,80 +200,4 @@ func (m Model) ApplicationStatus(app Application, units []Status) Status {
 		}
 	}
 	return Status{Value: "unknown", Since: app.Since}
-}
-
-// RefreshNote is RolloutNote with, after a pause, the commands that end it.
-func (m Model) RefreshNote(app Application, agents Agents) string {
-	note := m.RolloutNote(app, agents)
-	if remedy := m.rolloutBusy(app).Remedy; remedy != "" {
-		note += "; " + remedy
-	}
-	return note
-}
-
-// BagsSeenBy lists a unit's own bag in a relation, and those that it hears of there.
-func (m Model) BagsSeenBy(unit Unit, r Relation) []hook.Bag {
-	bags := slices.Collect(m.bagsSince(0, remoteBags(r, unit)...))
-	if own, ok := m.Bag(r.ID, unit.Name); ok && len(r.Sides) > 1 {
-		bags = append(bags, own)
-	}
-	return bags
-}
-
-// MachineAgentStatus says whether a machine's agent, or its controller, is there.
-func (m Model) MachineAgentStatus(machine Machine, agents Agents) Status {
-	switch {
-	case machine.Life == Dead:
-		return Status{Value: "stopped", Since: machine.Since}
-	case machine.Joined() && m.Member(machine.ID).Up, !machine.IsController && agents.Connected(machine.ID):
-		return Status{Value: "started", Since: machine.Since}
-	case machine.Boot == "" && !m.Member(machine.ID).Votes:
-		return Status{Value: "pending", Since: machine.Since}
-	}
-	return Status{"down", "agent is not communicating with the server", machine.Since}
-}
-
-// CloudStatus says how the model stands with its cloud. Its Value is empty unless
-// all cloud work is paused.
-func (m Model) CloudStatus() Status {
-	survey := m.Ledger().Survey()
-	if m.Ledger().Restoration().Held {
-		return Status{Value: "suspended", Message: heldReason + "; " + heldRemedy}
-	} else if survey.Rejected {
-		return Status{Value: "suspended", Message: survey.Trouble}
-	}
-	return Status{Message: cmp.Or(survey.Trouble, m.Firewall().Trouble)}
-}
-
-// InstanceStatus says how a machine stands with the cloud.
-func (m Model) InstanceStatus(machine Machine) Status {
-	s := Status{Value: "allocating", Since: machine.Since}
-	r, _ := m.ResourceOf(machine)
-	switch survey := m.Ledger().Survey(); {
-	case machine.GaveUp:
-		s.Value, s.Message = "provisioning error", machine.Trouble
-	case r.Missing && r.IsContainer() && machine.Life != Dead:
-		s.Value, s.Message = "missing", fmt.Sprintf("container %s is no longer on machine %s, or has gone with it", r.InstanceID, r.Host())
-	case r.Missing && !r.IsContainer():
-		s.Value, s.Message = "missing", fmt.Sprintf("instance %s is no longer in the cloud, or has lost its tags", r.InstanceID)
-	case machine.Life == Dead:
-		s.Value, s.Message = "stopping", m.choreBusy("", "its instance", r, "").Reason
-	case machine.Deploying && machine.Trouble != "":
-		s.Message = fmt.Sprintf("%s (before that, %s)", machine.Progress, machine.Trouble)
-	case machine.Deploying:
-		s.Message = machine.Progress
-	case machine.InstanceID != "":
-		s.Value = "running"
-	case survey.Rejected:
-		s.Message = survey.Trouble
-	case machine.Trouble != "":
-		s.Message = fmt.Sprintf("attempt %d failed, trying again: %s", max(machine.Attempts, 1), machine.Trouble)
-	case machine.Token != "":
-		s.Message = "starting"
-	case machine.Host() != "":
-		s.Value, s.Message = "pending", "waiting for machine "+machine.Host()
-	default:
-		s.Value = "pending"
-	}
-	return s
 }

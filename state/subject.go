@@ -1,15 +1,11 @@
 package state
 
 import (
-	"context"
 	"strconv"
 	"strings"
 
-	"github.com/juju/errors"
-
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/names"
-	"github.com/reeve-project/reeve/internal/task"
 )
 
 // SubjectKind is a kind of thing that clients watch. Each comes after those that it rests on.
@@ -188,36 +184,4 @@ func (c concern) bag(key string) {
 	default:
 		c.unitsOf(own.RemoteApp)
 	}
-}
-
-// NextTaskID is more than the id of any task that the model has had.
-func (m Model) NextTaskID() int {
-	s, _ := get[sequence](m.s, sequence{Name: taskSequence}.key())
-	return max(s.Next, 1)
-}
-
-// TaskOutline is Task for a caller who needs no parameters, log or output. It seldom
-// has to read the archive.
-func (a Archive) TaskOutline(ctx context.Context, m Model, id int) (Task, error) {
-	if t, ok := m.task(id); ok && (t.Shelved == 0 || t.Status == task.Completed) {
-		return t, nil
-	}
-	if _, ok := get[Operation](m.s, Operation{ID: id}.key()); ok {
-		return Task{}, errors.NotFound
-	}
-	return a.Task(ctx, m, id)
-}
-
-// WorkloadVersion is the one that an application's leader has given or, since a new
-// leader may not have said its own yet, any other unit.
-func (m Model) WorkloadVersion(app Application) string {
-	if leader, _ := get[Unit](m.s, Unit{Name: m.Leadership(app.Name).Holder}.key()); leader.WorkloadVersion != "" {
-		return leader.WorkloadVersion
-	}
-	for unit := range scan[Unit](m.s, string(Units)+app.Name+"/", "") {
-		if unit.WorkloadVersion != "" {
-			return unit.WorkloadVersion
-		}
-	}
-	return ""
 }

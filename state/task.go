@@ -233,3 +233,13 @@ func (tx ModelTx) FinishTask(machine string, id int, end task.End, effects hook.
 	}
 	return nil
 }
+
+// runningTask returns the oldest that a unit has started and not yet finished.
+func (m Model) runningTask(unit string) (Task, bool) {
+	for t := range scan[Task](m.s, tasksOf(unit), "") {
+		if !t.Started.IsZero() {
+			return t, true
+		}
+	}
+	return Task{}, false
+}

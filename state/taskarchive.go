@@ -204,3 +204,21 @@ func (s Shelf[V]) dropBetween(ctx context.Context, from, to int) error {
 	_, err := s.db.archive.DeleteMany(ctx, bson.M{"_id": bson.M{"$gte": s.prefix + "/" + ordinal(from), "$lt": s.prefix + "/" + ordinal(to)}})
 	return unavailable(err)
 }
+
+// NextTaskID is more than the id of any task that the model has had.
+func (m Model) NextTaskID() int {
+	s, _ := get[sequence](m.s, sequence{Name: taskSequence}.key())
+	return max(s.Next, 1)
+}
+
+// TaskOutline is Task for a caller who needs no parameters, log or output. It seldom
+// has to read the archive.
+func (a Archive) TaskOutline(ctx context.Context, m Model, id int) (Task, error) {
+	if t, ok := m.task(id); ok && (t.Shelved == 0 || t.Status == task.Completed) {
+		return t, nil
+	}
+	if _, ok := get[Operation](m.s, Operation{ID: id}.key()); ok {
+		return Task{}, errors.NotFound
+	}
+	return a.Task(ctx, m, id)
+}

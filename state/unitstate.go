@@ -58,3 +58,17 @@ func (tx ModelTx) SetWorkloadVersion(name, version string) error {
 	}
 	return err
 }
+
+// WorkloadVersion is the one that an application's leader has given or, since a new
+// leader may not have said its own yet, any other unit.
+func (m Model) WorkloadVersion(app Application) string {
+	if leader, _ := get[Unit](m.s, Unit{Name: m.Leadership(app.Name).Holder}.key()); leader.WorkloadVersion != "" {
+		return leader.WorkloadVersion
+	}
+	for unit := range scan[Unit](m.s, string(Units)+app.Name+"/", "") {
+		if unit.WorkloadVersion != "" {
+			return unit.WorkloadVersion
+		}
+	}
+	return ""
+}

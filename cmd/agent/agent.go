@@ -21,6 +21,7 @@ import (
 	"github.com/reeve-project/reeve/internal/logqueue"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/systemd"
+	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/provider/local"
 	"github.com/reeve-project/reeve/worker"
 	"github.com/reeve-project/reeve/worker/dependency"
@@ -38,6 +39,7 @@ const (
 	addressesKey  dependency.Key[dependency.None] = "addresses"
 	sshKeysKey    dependency.Key[dependency.None] = "ssh-keys"
 	upgraderKey   dependency.Key[dependency.None] = "upgrader"
+	containersKey dependency.Key[dependency.None] = "containers"
 )
 
 // Run runs the agent whose files are in dir until ctx ends.
@@ -159,4 +161,21 @@ func bootID() (string, error) {
 	}
 	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return strings.TrimSpace(string(id)), err
+}
+
+// addContainerBoot does for nested instances what LXD does by itself as its host boots.
+func addContainerBoot(e *dependency.Engine, containers provider.Provider) error {
+	nested, ok := containers.(*local.Cloud)
+	if !ok {
+		return nil
+	}
+	return dependency.Leaf(e, containersKey, nil, func(context.Context, dependency.Inputs) (worker.Worker, error) {
+		return worker.Go(func(ctx context.Context, _ *worker.Group) error {
+			if err := nested.BootAll(ctx); err != nil {
+				return err
+			}
+			<-ctx.Done()
+			return nil
+		}), nil
+	})
 }

@@ -97,16 +97,11 @@ func (a *app) charmActions(ctx context.Context, ref, application string) (map[st
 		return nil, err
 	}
 	reply, err := callModel(ctx, a, ref, params.GetCharmActions, params.Entities{Entities: []params.Entity{{Tag: names.Application.Tag(application)}}})
-	if err != nil {
-		return nil, err
+	result, err := sole(reply.Results, err)
+	if result.Error != nil {
+		return nil, result.Error
 	}
-	if len(reply.Results) != 1 {
-		return nil, errors.Errorf("the controller gave %s for one application", count(len(reply.Results), "answer"))
-	}
-	if err := reply.Results[0].Error; err != nil {
-		return nil, err
-	}
-	return reply.Results[0].Actions, nil
+	return result.Actions, err
 }
 
 // typed returns a copy of decoded JSON whose numbers are numbers in YAML too.

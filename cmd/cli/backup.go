@@ -24,7 +24,7 @@ func (a *app) createBackupCommand() *cobra.Command {
 		Example: "  reeve create-backup --filename prod.backup --passphrase-file ~/.backup-passphrase",
 		Args:    between(0, 0),
 	}
-	name, ref := controllerFlag(cmd), modelFlag(cmd)
+	name, ref := controllerFlag(cmd), cmd.Flags().StringP("model", "m", "", "any `model`, to name its controller")
 	path := cmd.Flags().String("filename", "", "the `file` to write (default reeve-backup-CONTROLLER-TIME.backup)")
 	encrypt := cmd.Flags().Bool("encrypt", false, "ask for a passphrase, and encrypt the file with it")
 	passphraseFile := cmd.Flags().String("passphrase-file", "", "encrypt it with the first line of this `file`")

@@ -27,6 +27,7 @@ func isStoreName(arg string) bool {
 func releaseFlags(cmd *cobra.Command) {
 	channelFlag(cmd)
 	cmd.Flags().Int("revision", -1, "the `number` of a revision in the store, in place of the channel's latest")
+	cmd.Flags().Lookup("revision").DefValue = "0" // Help would offer -1.
 }
 
 func channelFlag(cmd *cobra.Command) *string {
@@ -129,9 +130,4 @@ func archiveOf(path string) (*os.File, error) {
 		return nil, err
 	}
 	return f, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -29,7 +29,7 @@ func (a *app) addCloudCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add-cloud [CLOUD [FILE]]",
 		Short: "Add a cloud from a file",
-		Long: `Add a cloud from a file. Its type is maas, openstack or manual.
+		Long: `Add a cloud from a file. Its type is lxd, maas, openstack or manual.
 The name may be left out if the file has only one. A file looks like this:
 
   clouds:

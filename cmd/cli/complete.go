@@ -84,7 +84,8 @@ func (a *app) completer(first, further string) cobra.CompletionFunc {
 func (a *app) namesOf(ctx context.Context, kinds, controllerName, model, typed string) (all []string) {
 	var inModel params.Names
 	if listed(kinds, "app") || listed(kinds, "unit") || listed(kinds, "machine") {
-		inModel, _ = callModel(ctx, a, model, params.ListNames, params.None{})
+		name, model, _ := splitModelOn(controllerName, model)
+		inModel, _ = callModel(ctx, a, joinModel(name, model), params.ListNames, params.None{})
 	}
 	store, err := clientstore.Open()
 	if err != nil {

@@ -259,3 +259,17 @@ func callModel[P, R any](ctx context.Context, a *app, ref string, method params.
 	})
 	return result, err
 }
+
+// runOnController gives cmd --controller, and has it run on the one that is meant.
+func (a *app) runOnController(cmd *cobra.Command, run func(ctx context.Context, c *controller, args []string) error) *cobra.Command {
+	name := controllerFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := a.controller(*name)
+		if err != nil {
+			return err
+		}
+		defer func() { c.api.Close() }()
+		return run(cmd.Context(), c, args)
+	}
+	return cmd
+}

@@ -1,11 +1,12 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
-	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
+	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/constraints"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
@@ -32,7 +33,7 @@ func parseConstraints(texts []string) (constraints.Value, error) {
 
 // checkConstraints holds constraints against the cloud of the model that ref
 // names, and warns of those that will have no effect there.
-func (a *app) checkConstraints(ref string, v constraints.Value) error {
+func (a *app) checkConstraints(ref string, v constraints.Value, placements ...params.Placement) error {
 	if len(v) == 0 {
 		return nil
 	}
@@ -44,7 +45,12 @@ func (a *app) checkConstraints(ref string, v constraints.Value) error {
 	if err := v.Check(c.CloudType); err != nil {
 		return params.NewError(err)
 	}
-	if ignored := v.Ignored(c.CloudType); len(ignored) > 0 {
+	ignored := v.Ignored(c.CloudType)
+	if c.CloudType != cloud.Local && len(placements) > 0 && !slices.ContainsFunc(placements, func(p params.Placement) bool { return p.Scope != names.LXD }) {
+		// It is LXD that starts containers, whatever the cloud.
+		ignored = slices.DeleteFunc(ignored, func(key string) bool { return !slices.Contains(v.Ignored(cloud.LXD), key) })
+	}
+	if len(ignored) > 0 {
 		a.warnf("a cloud of type %s ignores these constraints: %s", c.CloudType, strings.Join(ignored, ", "))
 	}
 	return nil
@@ -69,13 +75,10 @@ func (a *app) constraintsCommand() *cobra.Command {
 		}
 		request := params.Entities{Entities: []params.Entity{{Tag: names.Application.Tag(args[0])}}}
 		reply, err := callModel(cmd.Context(), a, *ref, params.GetConstraints, request)
-		switch {
-		case err != nil:
+		if result, err := sole(reply.Results, err); err != nil {
 			return err
-		case len(reply.Results) != 1:
-			return errors.Errorf("the controller gave %s for one application", count(len(reply.Results), "answer"))
-		case reply.Results[0].Error != nil:
-			return reply.Results[0].Error
+		} else if result.Error != nil {
+			return result.Error
 		}
 		return writeConstraints(out, reply.Results[0].Constraints)
 	}

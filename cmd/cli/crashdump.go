@@ -108,14 +108,13 @@ type dump struct {
 	missing []string
 }
 
-func (d *dump) note(part string, err error) bool {
+func (d *dump) note(part string, err error) {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errors.Errorf("no answer within %v", dumpPatience)
 	}
 	if err != nil {
 		d.missing = append(d.missing, fmt.Sprintf("%s: %v\n", part, err))
 	}
-	return err == nil
 }
 
 func askFor[P, R any](ctx context.Context, d *dump, part string, on rpc.Caller, method params.Method[P, R], args P) (R, error) {
@@ -154,7 +153,9 @@ func (d *dump) gather(ctx context.Context, only string) error {
 			if err != nil {
 				return err
 			}
-			models.Results = []params.Result[params.ModelSummary]{{Result: &found}}
+			models.Results = slices.DeleteFunc(models.Results, func(m params.Result[params.ModelSummary]) bool {
+				return m.Result == nil || m.Result.UUID != found.UUID && !m.Result.IsController // That has the controller's log.
+			})
 		}
 		addAnswer(ctx, d, "controller/ledger.json", c.api, params.GetLedger, params.None{})
 		addAnswer(ctx, d, "controller/cloud-resources.json", c.api, params.ListCloudResources, params.CloudResourcesArgs{})

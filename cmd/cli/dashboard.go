@@ -29,16 +29,16 @@ func (a *app) dashboardCommand() *cobra.Command {
 there is a desktop. The address is on this machine, and works until the command is stopped.
 
 The controller also serves the page itself, to anyone who logs in there.`,
-		Example: "  reeve dashboard\n  reeve dashboard --port 8080 --browser=false",
+		Example: "  reeve dashboard\n  reeve dashboard -m shop --port 8080 --browser=false",
 		Args:    between(0, 0),
 	}
-	ref, controllerName := modelFlag(cmd), controllerFlag(cmd)
+	controllerName, ref := controllerFlag(cmd), cmd.Flags().StringP("model", "m", "", "open this `model`, and not the list")
 	port := cmd.Flags().Uint("port", 0, "the local `port` to listen on, instead of a free one")
 	browser := cmd.Flags().Bool("browser", false, "open a browser; the default on a desktop's terminal")
 	acceptFlag(cmd.Flags(), "hide-credential", "") // None is ever shown.
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
-		name, _, err := splitModelOn(*controllerName, *ref)
+		name, model, err := splitModelOn(*controllerName, *ref)
 		if err != nil {
 			return err
 		}
@@ -46,7 +46,10 @@ The controller also serves the page itself, to anyone who logs in there.`,
 		if err != nil {
 			return err
 		}
-		_, err = rpc.Call(ctx, c.api, params.Ping, params.None{})
+		var first params.ModelSummary
+		if _, err = rpc.Call(ctx, c.api, params.Ping, params.None{}); err == nil && model != "" {
+			first, err = c.findModel(ctx, model)
+		}
 		c.api.Close()
 		info := c.APIInfo("")
 		transport, errTransport := info.Transport()
@@ -57,12 +60,12 @@ The controller also serves the page itself, to anyone who logs in there.`,
 		if err != nil {
 			return errors.Errorf("cannot listen on port %d: %v; choose another with --port", *port, fault.Root(err))
 		}
-		relay := dashboard.NewRelay(transport, func(r *http.Request) { r.SetBasicAuth(info.Tag, info.Password) })
+		relay := dashboard.NewRelay(transport, first.UUID, func(r *http.Request) { r.SetBasicAuth(info.Tag, info.Password) })
 		server, origin := &http.Server{Handler: relay, ReadHeaderTimeout: time.Minute}, "http://"+listener.Addr().String()
 		defer context.AfterFunc(ctx, func() { server.Close() })()
 
 		fmt.Fprintln(a.stdout, origin+relay.Path())
-		a.infof("That shows what %s can see, until you press Ctrl-C. Others can log in at https://%s%s", c.User, first(c.Endpoints), dashboard.Path)
+		a.infof("That shows what %s can see, until you press Ctrl-C. Others can log in at https://%s%s", c.User, c.Endpoints[0], dashboard.Path)
 		onDesktop := display.IsTerminal(a.stdout) && os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != ""
 		if *browser || onDesktop && !cmd.Flags().Changed("browser") {
 			go a.openBrowser(origin + relay.PathOnce())

@@ -132,13 +132,13 @@ func (s logSelection) query(terminal bool) (url.Values, error) {
 // stands for.
 func entityTags(entity string) []string {
 	kind, rest, _ := strings.Cut(entity, "-")
-	_, notUnitTag := names.Unit.Parse(entity)
+	_, errUnitTag := names.Unit.Parse(entity)
 	isPattern := strings.Contains(entity, "*")
 	application := strings.TrimSuffix(entity, "/*")
 	switch {
 	case names.IsMachine(entity):
 		return []string{names.Machine.Tag(entity)}
-	case notUnitTag == nil, entity == "*",
+	case errUnitTag == nil, entity == "*",
 		(kind == "machine" || kind == "controller") && names.IsMachine(strings.ReplaceAll(rest, "-", "/")),
 		(kind == "machine" || kind == "controller" || kind == "unit") && isPattern && !strings.Contains(entity, "/"):
 		return []string{entity}

@@ -89,7 +89,7 @@ It returns once the controller has accepted it; ` + "`reeve wait`" + ` waits for
 		}
 		dryRun, _ := cmd.Flags().GetBool("dry-run")
 		if archive == nil {
-			if err := a.checkConstraints(*ref, wanted); err != nil {
+			if err := a.checkConstraints(*ref, wanted, d.Placement...); err != nil {
 				return err
 			}
 			store.Base = cmp.Or(base, store.Base)
@@ -102,7 +102,7 @@ It returns once the controller has accepted it; ` + "`reeve wait`" + ` waits for
 		if err := cmp.Or(checkDeployment(d, archive.meta), files.check(archive.meta)); err != nil {
 			return err
 		}
-		if err := a.checkConstraints(*ref, wanted); err != nil {
+		if err := a.checkConstraints(*ref, wanted, d.Placement...); err != nil {
 			return err
 		}
 		return a.inModel(cmd.Context(), *ref, func(ctx context.Context, m *model) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/juju/errors"
@@ -37,17 +36,6 @@ func checkDeployment(d params.DeployApplication, meta charm.Meta) error {
 		}
 	}
 	return checkOptions(d.Config, meta)
-}
-
-// trustOption is the setting that --trust stands for, on the wire and in --config.
-const trustOption = "trust"
-
-func withTrust(config map[string]string, trust bool) map[string]string {
-	if config == nil {
-		config = map[string]string{}
-	}
-	config[trustOption] = strconv.FormatBool(trust)
-	return config
 }
 
 func checkOptions(config map[string]string, meta charm.Meta) error {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/juju/errors"
-	"github.com/spf13/cobra"
 
 	"github.com/reeve-project/reeve/cmd/cli/display"
 	"github.com/reeve-project/reeve/internal/api"
@@ -67,6 +66,17 @@ func bulkError(results params.ErrorResults, err error) error {
 	return failed.err()
 }
 
+// sole returns the one result of a bulk call that was about one thing.
+func sole[T any](results []T, err error) (T, error) {
+	if err == nil && len(results) != 1 {
+		err = errors.Errorf("the controller gave %s to one question", count(len(results), "answer"))
+	}
+	if err != nil {
+		return *new(T), err
+	}
+	return results[0], nil
+}
+
 // report prints a line for each error, and returns the exit code.
 func (a *app) report(err error) int {
 	if err == nil {
@@ -106,36 +116,3 @@ func (a *app) explain(err error) string {
 	}
 	return err.Error()
 }
-
-const unlimited = -1
-
-// between checks how many arguments a command has.
-func between(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return usagef("too few arguments; usage: reeve %s", cmd.Use)
-		case len(args) > most && most != unlimited:
-			return usagef("too many arguments; usage: reeve %s", cmd.Use)
-		}
-		return nil
-	}
-}
-
-// checkNames refuses the first name that valid does not accept.
-func checkNames(valid func(string) bool, what string, given ...string) error {
-	for _, name := range given {
-		if !valid(name) {
-			return usagef("%.80q is not %s", name, what)
-		}
-	}
-	return nil
-}
-
-// What checkNames expects.
-const (
-	anApplication = "a valid application name; use lower-case words joined by hyphens, starting with a letter, and no word of digits alone"
-	aModel        = "a valid model name; use up to 63 lower-case letters, digits and hyphens"
-	aUnit         = "a unit's name; write it as in db/0"
-	aMachine      = "a machine's number; `reeve status` lists them"
-)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ With ssh:[USER@]HOST, a host that exists already is added; Reeve never destroys 
 		if err != nil {
 			return err
 		}
-		if err := a.checkConstraints(*ref, machine.Constraints); err != nil {
+		if err := a.checkConstraints(*ref, machine.Constraints, *cmp.Or(machine.Placement, new(params.Placement))); err != nil {
 			return err
 		}
 		return a.addMachines(cmd.Context(), *ref, slices.Repeat([]params.AddMachine{machine}, *number))

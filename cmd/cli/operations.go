@@ -147,11 +147,9 @@ func (a *app) showOperationCommand() *cobra.Command {
 
 func readOperation(ctx context.Context, m *model, one params.Entities) (params.Operation, error) {
 	reply, err := rpc.Call(ctx, m.api, params.GetOperations, one)
-	switch {
+	switch _, err := sole(reply.Results, err); {
 	case err != nil:
 		return params.Operation{}, err
-	case len(reply.Results) != 1:
-		return params.Operation{}, errors.Errorf("the controller gave %s for one operation", count(len(reply.Results), "answer"))
 	case reply.Results[0].Error != nil:
 		return params.Operation{}, reply.Results[0].Error
 	}

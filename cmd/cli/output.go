@@ -78,6 +78,9 @@ func (o *output) write(value any, text func() string) error {
 		return err
 	}
 	return o.stream(func(w io.Writer) error {
+		if o.format == formatYAML {
+			return writeFor(w, string(data)) // YAML lets through the characters that reorder a line.
+		}
 		_, err := w.Write(data)
 		return err
 	})
@@ -159,4 +162,13 @@ func (s setting) MarshalYAML() (any, error) {
 		return n, nil
 	}
 	return number.Float64()
+}
+
+// writeFor writes text exactly, unless it goes to a terminal.
+func writeFor(w io.Writer, text string) error {
+	if display.IsTerminal(w) {
+		text = endLine(display.Text(text))
+	}
+	_, err := io.WriteString(w, text)
+	return err
 }

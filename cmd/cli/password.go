@@ -3,55 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
-	"strings"
 
 	"github.com/juju/errors"
-	"golang.org/x/term"
 
 	"github.com/reeve-project/reeve/cmd/cli/display"
 )
-
-// askLine reads one line, and no more of the input. A hidden one is not echoed.
-func (a *app) askLine(ctx context.Context, question string, hidden bool) (string, error) {
-	read := func() string { return readLine(a.stdin) }
-	terminal := display.IsTerminal(a.stdin)
-	if file, ok := a.stdin.(*os.File); ok && terminal && hidden {
-		fd := int(file.Fd())
-		before, err := term.GetState(fd)
-		if err != nil {
-			return "", err
-		}
-		defer term.Restore(fd, before) //nolint:errcheck // It is for an interruption, and there is no other way.
-		read = func() string {
-			line, _ := term.ReadPassword(fd) // A failed read is no answer.
-			return string(line)
-		}
-	}
-	fmt.Fprint(a.stderr, display.Line(question))
-	if question != "" && (hidden || !terminal) {
-		defer fmt.Fprintln(a.stderr) // No newline was echoed.
-	}
-	answers := make(chan string, 1)
-	go func() { answers <- read() }() // A read cannot be interrupted.
-	select {
-	case answer := <-answers:
-		return answer, nil
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
-}
-
-func readLine(r io.Reader) string {
-	var line []byte
-	for b := make([]byte, 1); len(line) < 64<<10; line = append(line, b[0]) {
-		if _, err := io.ReadFull(r, b); err != nil || b[0] == '\n' {
-			break
-		}
-	}
-	return strings.TrimSuffix(string(line), "\r")
-}
 
 func (a *app) askPassword(ctx context.Context, question string, noPrompt bool) (string, error) {
 	if noPrompt {

@@ -117,7 +117,11 @@ func (a *app) steerRollout(ctx context.Context, ref, application string, f *refr
 func (a *app) readRefresh(application string, f *refreshFlags, setTrust bool) (params.RefreshArgs, error) {
 	base, errBase := parseBase(*f.base)
 	storage, errStorage := parseStorage(f.storage)
-	config, errConfig := a.readConfigFlag(f.config, application)
+	changed, errConfig := a.readConfigChanges(f.config, application)
+	if len(changed.reset) > 0 {
+		errConfig = usagef("refresh cannot reset an option; take it out of the file, and run `reeve config %s --reset %s`", application, strings.Join(changed.reset, ","))
+	}
+	config := changed.set
 	if setTrust {
 		config = withTrust(config, f.trust)
 	}

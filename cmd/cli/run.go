@@ -9,12 +9,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
-	"github.com/reeve-project/reeve/internal/remote"
 	"github.com/reeve-project/reeve/internal/rpc"
+	"github.com/reeve-project/reeve/internal/shell"
 	"github.com/reeve-project/reeve/internal/task"
 )
 
@@ -121,16 +120,6 @@ the hook tools. A command that outlasts --wait is ended; with --background it ha
 	return cmd
 }
 
-// flagAlias gives a flag a second name.
-func flagAlias(alias, name string) func(*pflag.FlagSet, string) pflag.NormalizedName {
-	return func(_ *pflag.FlagSet, given string) pflag.NormalizedName {
-		if given == alias {
-			given = name
-		}
-		return pflag.NormalizedName(given)
-	}
-}
-
 // shellCommand takes one word as a whole script. Of several, each stays one
 // word; as in Juju, a plain one such as | or $HOME is still the shell's to read.
 func shellCommand(words []string) string {
@@ -140,7 +129,7 @@ func shellCommand(words []string) string {
 	quoted := slices.Clone(words)
 	for i, word := range words {
 		if word == "" || strings.ContainsAny(word, " \t\r\n'\"\\") {
-			quoted[i] = remote.Quote(word)
+			quoted[i] = shell.Quote(word)
 		}
 	}
 	return strings.Join(quoted, " ")

@@ -79,11 +79,9 @@ func (a *app) addSecretCommand() *cobra.Command {
 			return usagef("a secret needs content; give KEY=VALUE pairs, or a --file that has some")
 		}
 		reply, err := callModel(cmd.Context(), a, *ref, params.CreateSecrets, oneSecret(params.CreateSecretArg{SecretFields: fields}))
-		switch {
+		switch _, err := sole(reply.Results, err); {
 		case err != nil:
 			return err
-		case len(reply.Results) != 1:
-			return errors.Errorf("the controller gave %s for one secret", count(len(reply.Results), "answer"))
 		case reply.Results[0].Error != nil:
 			return reply.Results[0].Error
 		}

@@ -2,10 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -70,6 +67,11 @@ func (a *app) readRequest(args []string, flags changeFlags, application string) 
 
 // readConfigFlag reads a repeated flag whose values are pairs or files.
 func (a *app) readConfigFlag(values []string, application string) (map[string]string, error) {
+	c, err := a.readConfigChanges(values, application)
+	return c.set, err // What is new has its defaults already.
+}
+
+func (a *app) readConfigChanges(values []string, application string) (changes, error) {
 	var files, pairs []string
 	for _, value := range values {
 		if key, _, ok := strings.Cut(value, "="); ok && !strings.Contains(key, "/") {
@@ -78,8 +80,7 @@ func (a *app) readConfigFlag(values []string, application string) (map[string]st
 			files = append(files, value)
 		}
 	}
-	c, err := a.readChanges(files, pairs, application)
-	return c.set, err
+	return a.readChanges(files, pairs, application)
 }
 
 // readChanges reads YAML files and then KEY=VALUE pairs; the last word on a key
@@ -124,33 +125,6 @@ func (a *app) readChanges(files, pairs []string, application string) (changes, e
 		}
 	}
 	return c, nil
-}
-
-// readFile reads a file of settings, or stdin for "-". Its error is a PathError.
-func (a *app) readFile(path string) ([]byte, error) {
-	r := a.stdin
-	if path != "-" {
-		f, err := os.Open(expandHome(path))
-		if err != nil {
-			return nil, err
-		}
-		defer f.Close()
-		r = f
-	}
-	data, err := io.ReadAll(io.LimitReader(r, yamlfile.MaxSize+1))
-	if len(data) > yamlfile.MaxSize {
-		return nil, &os.PathError{Op: "read", Path: path, Err: errors.Errorf("it is larger than the limit of %d MiB", yamlfile.MaxSize>>20)}
-	}
-	return data, err
-}
-
-// expandHome does what the shell does not after "@" or "=".
-func expandHome(path string) string {
-	rest, ok := strings.CutPrefix(path, "~/")
-	if home, err := os.UserHomeDir(); ok && err == nil {
-		return filepath.Join(home, rest)
-	}
-	return path
 }
 
 func parseSettings(data []byte, application string) (map[string]yamlfile.Text, error) {

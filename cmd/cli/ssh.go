@@ -132,6 +132,5 @@ func parseLogin(text string) (login, error) {
 }
 
 func isSSHTarget(name string) bool {
-	application, isLeader := strings.CutSuffix(name, "/leader")
-	return names.IsMachine(name) || names.IsUnit(name) || isLeader && names.IsApplication(application)
+	return names.IsMachine(name) || isUnitOrLeader(name)
 }

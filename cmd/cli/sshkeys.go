@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"github.com/juju/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/reeve-project/reeve/cmd/cli/display"
@@ -98,11 +97,9 @@ func (a *app) sshKeysCommand() *cobra.Command {
 func listKeys(ctx context.Context, m *model, full bool) ([]string, error) {
 	owner := params.Entities{Entities: []params.Entity{{Tag: keysOwner}}}
 	reply, err := rpc.Call(ctx, m.api, params.ListKeys, params.ListKeysArgs{Entities: owner, Full: full})
-	switch {
+	switch _, err := sole(reply.Results, err); {
 	case err != nil:
 		return nil, err
-	case len(reply.Results) != 1:
-		return nil, errors.Errorf("the controller gave %s for one question", count(len(reply.Results), "answer"))
 	case reply.Results[0].Error != nil:
 		return nil, reply.Results[0].Error
 	case reply.Results[0].Result == nil:

@@ -90,7 +90,7 @@ func (a *app) addStorageCommand() *cobra.Command {
 		}
 		var request params.AddStorageArgs
 		for _, name := range slices.Sorted(maps.Keys(directives)) {
-			request.Storages = append(request.Storages, params.StorageToAdd{UnitTag: names.Unit.Tag(unit), Name: name, Directive: params.StorageRequest(directives[name])})
+			request.Storages = append(request.Storages, params.StorageToAdd{UnitTag: names.Unit.Tag(unit), Name: name, Directive: params.StorageConstraints(directives[name])})
 		}
 		reply, err := callModel(cmd.Context(), a, *ref, params.AddStorage, request)
 		var failed failures

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reeve-project/reeve/cmd/cli/display"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/task"
@@ -169,13 +168,4 @@ func endLine(text string) string {
 		return text
 	}
 	return text + "\n"
-}
-
-// writeFor writes text exactly, unless it goes to a terminal.
-func writeFor(w io.Writer, text string) error {
-	if display.IsTerminal(w) {
-		text = endLine(display.Text(text))
-	}
-	_, err := io.WriteString(w, text)
-	return err
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/juju/errors"
 	"github.com/spf13/cobra"
@@ -35,4 +36,15 @@ func (a *app) trustCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// trustOption is the setting that --trust stands for, on the wire and in --config.
+const trustOption = "trust"
+
+func withTrust(config map[string]string, trust bool) map[string]string {
+	if config == nil {
+		config = map[string]string{}
+	}
+	config[trustOption] = strconv.FormatBool(trust)
+	return config
 }

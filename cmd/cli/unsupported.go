@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/juju/errors"
@@ -52,8 +51,6 @@ var missingFlags = [...]struct{ command, flags string }{
 	{"subnets", "zone"},
 	{"update-cloud", "target-controller"},
 }
-
-func listed(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
 
 func unsupportedf(format string, args ...any) error {
 	return fault.New(errors.NotSupported, format, args...)

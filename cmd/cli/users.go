@@ -27,20 +27,6 @@ func (a *app) userCommands() []*cobra.Command {
 	}, a.grantCommands(), a.blockCommands())
 }
 
-// runOnController gives cmd --controller, and has it run on the one that is meant.
-func (a *app) runOnController(cmd *cobra.Command, run func(ctx context.Context, c *controller, args []string) error) *cobra.Command {
-	name := controllerFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := a.controller(*name)
-		if err != nil {
-			return err
-		}
-		defer func() { c.api.Close() }()
-		return run(cmd.Context(), c, args)
-	}
-	return cmd
-}
-
 func userTags(name string) params.UserTags {
 	return params.UserTags{Entities: []params.Entity{{Tag: names.User.Tag(name)}}}
 }

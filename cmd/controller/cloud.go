@@ -1,13 +1,7 @@
 package controller
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"io"
-	"os"
 	"runtime"
-
-	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/builds"
 	"github.com/reeve-project/reeve/internal/cloud"
@@ -24,9 +18,6 @@ import (
 	"github.com/reeve-project/reeve/worker"
 	"github.com/reeve-project/reeve/worker/cloudaccess"
 )
-
-// ownBinary is the program that is running, even if its file has been replaced.
-const ownBinary = "/proc/self/exe"
 
 func (d *daemon) reachCloud(controller *state.ControllerScope, credential state.CredentialID) (worker.Worker, provider.Provider) {
 	w, reached := cloudaccess.Start(cloudaccess.Config{Controller: controller, Credential: credential, Box: secret.Box(d.conf.SealKey), Open: d.openCloud})
@@ -81,14 +72,4 @@ func (d *daemon) equip(spec *provider.Spec, nonce string) (err error) {
 	spec.Rules = provider.SharedRules(spec.Settings, d.apiRules(spec.Tags.Model))
 	spec.UserData, err = userdata.ForMachine(agent, spec.Base, spec.Settings)
 	return err
-}
-
-func sumOfOwnBinary() (string, error) {
-	sum := sha256.New()
-	binary, err := os.Open(ownBinary)
-	if err == nil {
-		defer binary.Close()
-		_, err = io.Copy(sum, binary)
-	}
-	return hex.EncodeToString(sum.Sum(nil)), errors.Annotate(err, "cannot read the controller's own binary")
 }

@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"sync"
-	"time"
 
 	"github.com/juju/errors"
 
@@ -38,10 +36,8 @@ type daemon struct {
 	// binary is where the program was at the start. Asked later, the kernel would
 	// follow a file that has been moved or replaced.
 	binary string
-	// binarySum is that of ownBinary, and is worked out when it is first needed.
-	binarySum func() (string, error)
-	stderr    io.Writer
-	wrap      Wrap
+	stderr io.Writer
+	wrap   Wrap
 	// log is also that of the controller's own model.
 	log     *logqueue.Queue
 	sources apiserver.Sources
@@ -66,8 +62,7 @@ func Run(ctx context.Context, dir string, stderr io.Writer, wrap Wrap) error {
 	}
 	d := &daemon{
 		conf: conf, dir: dir, key: key, binary: binary, stderr: stderr, wrap: wrap,
-		binarySum: sync.OnceValues(sumOfOwnBinary),
-		log:       logqueue.New(names.Machine.Tag(conf.Machine), stderr),
+		log: logqueue.New(names.Machine.Tag(conf.Machine), stderr),
 	}
 	roster, err := d.savedRoster()
 	if err != nil {
@@ -119,7 +114,3 @@ func (d *daemon) seed() state.Seed {
 		},
 	}
 }
-
-// restarts is quicker than the engine's default: while one of these workers
-// waits, a whole controller or model does.
-var restarts = worker.Backoff{Max: 5 * time.Second}

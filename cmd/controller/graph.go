@@ -9,6 +9,7 @@ import (
 	"github.com/juju/loggo"
 
 	"github.com/reeve-project/reeve/apiserver"
+	"github.com/reeve-project/reeve/internal/builds"
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/logqueue"
 	"github.com/reeve-project/reeve/internal/names"
@@ -112,7 +113,7 @@ func (d *daemon) startController() (worker.Worker, error) {
 		dependency.Leaf(e, apiServerKey, nil, func(context.Context, inputs) (worker.Worker, error) {
 			return apiserver.Start(apiserver.Config{
 				Controller: d.conf, SpoolDir: d.dir, Sources: &d.sources, Report: e.Report, Unstored: d.log.Waiting, Logger: d.log.Logger("reeve.apiserver"),
-				OpenCloud: d.openCloud, Agent: d.agent, Binary: ownBinary, Cluster: d.view, MongodDir: filepath.Join(d.dir, daemonconf.MongodDir),
+				OpenCloud: d.openCloud, Agent: d.agent, Binary: builds.Running, Cluster: d.view, MongodDir: filepath.Join(d.dir, daemonconf.MongodDir),
 			})
 		}),
 	)
@@ -171,17 +172,14 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 	}
 	var hostOnly, ownOnly error
 	if entry.Host != nil {
-		ownOnly = onState(membersKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+		ownOnly = cmp.Or(onState(membersKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			return members.Start(members.Config{
 				Model: model, Agents: agents, Lease: lease, View: d.view, Key: d.key,
 				External: !d.runsMongod(), MongodPort: d.conf.Mongod.Port, Logger: logger(membersKey),
 			}), nil
-		})
-	}
-	if entry.Host != nil && ownOnly == nil {
-		ownOnly = acting(upgraderKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
+		}), acting(upgraderKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) {
 			return d.startUpgrader(controller, model), nil
-		})
+		}))
 	}
 	if d.hasMachine(entry) {
 		hostOnly = onState(sshKeysKey, func(_ context.Context, model *state.ModelScope) (worker.Worker, error) { return followKeys(model), nil })
@@ -250,3 +248,7 @@ func (d *daemon) startModel(db *state.DB, lease *state.Lease, controller *state.
 		}),
 	)
 }
+
+// restarts is quicker than the engine's default: while one of these workers
+// waits, a whole controller or model does.
+var restarts = worker.Backoff{Max: 5 * time.Second}

@@ -123,7 +123,8 @@ func (d *daemon) sumFor(modelUUID, machineID string) (string, error) {
 	if b, _, err := d.buildFor(modelUUID, machineID); err != nil || b.SHA256 != "" {
 		return b.SHA256, err
 	}
-	return d.binarySum()
+	own, err := builds.Own()
+	return own.SHA256, err
 }
 
 // localBinary returns nil if a local instance can share the controller's own file.

@@ -15,13 +15,8 @@ func (c *Client) FetchBackup(ctx context.Context, read func(io.Reader) error) er
 		return err
 	}
 	return c.persist(ctx, func(conn *Conn) error {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		go func() {
-			// A download cannot tell a controller that has frozen from one that is slow.
-			_ = conn.KeepAlive(ctx, dialTimeout)
-			cancel()
-		}()
+		ctx, stop := conn.whileAlive(ctx)
+		defer stop()
 		req, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+conn.address+params.BackupRoute, nil)
 		if err != nil {
 			return err

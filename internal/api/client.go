@@ -61,11 +61,13 @@ func (c *Client) persist(ctx context.Context, use func(*Conn) error) error {
 	var troubleBegan time.Time
 	for n := 1; ; n++ {
 		var err error
+		began := time.Now()
 		if c.conn == nil {
 			c.conn, err = Dial(ctx, c.info, nil)
 		}
 		c.reached = c.reached || !errors.Is(err, ErrUnreachable)
-		if err == nil {
+		served := err == nil
+		if served {
 			err = use(c.conn)
 		}
 		if errors.Is(err, rpc.ErrClosed) || errors.Is(err, ErrUnreachable) {
@@ -74,7 +76,8 @@ func (c *Client) persist(ctx context.Context, use func(*Conn) error) error {
 		if !c.reached || !IsOutage(err) {
 			return err
 		}
-		if n == 1 {
+		// A call that was served for long has met new trouble, and not the old.
+		if n == 1 || served && time.Since(began) > patience {
 			troubleBegan = time.Now()
 		} else if time.Since(troubleBegan) > patience {
 			return err

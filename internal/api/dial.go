@@ -115,6 +115,14 @@ func (c *Conn) Close() {
 	<-c.served
 }
 
+// whileAlive returns a context that ends if the controller stops answering. A transfer
+// cannot tell by itself whether that has frozen, or is slow.
+func (c *Conn) whileAlive(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() { cancel(c.KeepAlive(ctx, dialTimeout)) }()
+	return ctx, func() { cancel(nil) }
+}
+
 // KeepAlive pings until ctx ends or the controller fails to answer in time, so
 // that a frozen or cut-off controller is noticed. It returns the reason.
 func (c *Conn) KeepAlive(ctx context.Context, every time.Duration) error {

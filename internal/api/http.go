@@ -2,18 +2,15 @@ package api
 
 import (
 	"context"
-	"crypto/sha512"
+	"crypto/tls"
 	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
-	"net/url"
+	"time"
 
-	"github.com/gorilla/websocket"
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/fault"
@@ -21,25 +18,6 @@ import (
 	"github.com/reeve-project/reeve/internal/pki"
 	"github.com/reeve-project/reeve/internal/rpc"
 )
-
-// UploadCharm stores a charm archive in the model and returns its URL.
-func (c *Client) UploadCharm(ctx context.Context, archive io.ReaderAt, size int64) (string, error) {
-	var result params.CharmUpload
-	err := c.upload(ctx, http.MethodPost, "charms", http.Header{"Content-Type": {"application/zip"}}, io.NewSectionReader(archive, 0, size), &result)
-	return result.CharmURL, err
-}
-
-// UploadResource attaches a file to an application or, given a pending id, stores
-// it for a deployment or a refresh.
-func (c *Client) UploadResource(ctx context.Context, application, name, pendingID string, file *io.SectionReader) error {
-	sum := sha512.New384()
-	if _, err := io.Copy(sum, io.NewSectionReader(file, 0, file.Size())); err != nil {
-		return err
-	}
-	route := "applications/" + application + "/resources/" + url.PathEscape(name) + "?" + url.Values{"pendingid": {pendingID}}.Encode()
-	header := http.Header{"Content-Type": {"application/octet-stream"}, "Content-Sha384": {hex.EncodeToString(sum.Sum(nil))}}
-	return c.upload(ctx, http.MethodPut, route, header, file, new(params.None))
-}
 
 // Fetch passes the body of a route to read, from the first controller that serves it.
 func Fetch(ctx context.Context, info Info, route string, read func(io.Reader) error) error {
@@ -82,54 +60,6 @@ func exchange(client *http.Client, req *http.Request, read func(io.Reader) error
 	return read(response.Body)
 }
 
-func (c *Client) upload(ctx context.Context, method, route string, header http.Header, body *io.SectionReader, result any) error {
-	client, err := c.info.httpClient()
-	if err != nil {
-		return err
-	}
-	maps.Copy(header, c.info.header())
-	return c.persist(ctx, func(conn *Conn) error {
-		req, err := http.NewRequestWithContext(ctx, method, "https://"+conn.address+c.info.path(route), io.NewSectionReader(body, 0, body.Size()))
-		if err != nil {
-			return err
-		}
-		req.ContentLength, req.Header = body.Size(), header
-		return exchange(client, req, func(r io.Reader) error { return json.NewDecoder(r).Decode(result) })
-	})
-}
-
-// StreamLog passes the model's log records to emit, until the controller ends
-// the stream or ctx ends. The query holds the route's options.
-func (c *Client) StreamLog(ctx context.Context, query url.Values, emit func(params.LogRecord) error) error {
-	var ws *websocket.Conn
-	err := c.persist(ctx, func(*Conn) (err error) {
-		ws, _, err = dialSocket(ctx, c.info, c.info.path("log")+"?"+query.Encode(), c.info.header())
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	defer ws.Close()
-	defer context.AfterFunc(ctx, func() { ws.Close() })()
-
-	var first params.ErrorResult
-	if err = ws.ReadJSON(&first); first.Error != nil {
-		return first.Error
-	}
-	for err == nil {
-		var record params.LogRecord
-		if err = ws.ReadJSON(&record); err == nil {
-			if err := emit(record); err != nil {
-				return err
-			}
-		}
-	}
-	if websocket.IsCloseError(err, websocket.CloseNormalClosure) || ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return errors.New("the log stream was cut off; run the command again")
-}
-
 func (info Info) header() http.Header {
 	return http.Header{"Authorization": {"Basic " + base64.StdEncoding.EncodeToString([]byte(info.Tag+":"+info.Password))}}
 }
@@ -141,4 +71,23 @@ func httpError(response *http.Response) error {
 		return errors.Errorf("the controller answered %s", response.Status)
 	}
 	return &params.Error{Message: body.Error, Code: body.ErrorCode}
+}
+
+// Transport sends each request to the first controller that answers, whatever host it names.
+func (info Info) Transport() (http.RoundTripper, error) {
+	config, err := pki.ClientTLS(info.CACert)
+	dialer := tls.Dialer{Config: config, NetDialer: &net.Dialer{Timeout: dialTimeout / 3}}
+	return &http.Transport{
+		// A view comes within 20 s even if nothing has changed.
+		ResponseHeaderTimeout: time.Minute, IdleConnTimeout: dialTimeout,
+		DialTLSContext: func(ctx context.Context, network, _ string) (conn net.Conn, err error) {
+			err = ErrUnreachable
+			for _, address := range info.Addresses {
+				if conn, err = dialer.DialContext(ctx, network, address); err == nil {
+					break
+				}
+			}
+			return conn, err
+		},
+	}, err
 }

@@ -1,4 +1,4 @@
-// Package bootstrap puts Reeve where it is not yet running. It creates a
+// Package bootstrap puts Reeve where it is not yet running. It creates or restores a
 // controller on any cloud, starts a local one again after a reboot, and gives
 // an agent to a host that exists already.
 package bootstrap

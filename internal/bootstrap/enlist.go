@@ -19,6 +19,7 @@ import (
 	"github.com/reeve-project/reeve/internal/remote"
 	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/internal/secret"
+	"github.com/reeve-project/reeve/internal/shell"
 	"github.com/reeve-project/reeve/internal/sshkey"
 	"github.com/reeve-project/reeve/internal/systemd"
 	"github.com/reeve-project/reeve/worker"
@@ -175,8 +176,8 @@ func (e Enlister) installOn(ctx context.Context, h host, args params.EnlistArgs,
 		// uninstalls itself once it hears that its machine has gone.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
 		defer cancel()
-		seed := remote.Quote(path.Join(systemd.Agent.Dir(), "agent.json"))
-		_, _ = h.Run(ctx, "[[ $(<"+seed+") == *"+remote.Quote(args.Nonce)+"* ]] || exit\n"+systemd.Agent.UninstallScript(), nil)
+		seed := shell.Quote(path.Join(systemd.Agent.Dir(), "agent.json"))
+		_, _ = h.Run(ctx, "[[ $(<"+seed+") == *"+shell.Quote(args.Nonce)+"* ]] || exit\n"+systemd.Agent.UninstallScript(), nil)
 		if exit, ok := errors.AsType[*remote.ExitError](err); ok {
 			if _, words, said := strings.Cut("\n"+exit.Stderr, "\nERROR "); said {
 				return errors.Errorf("%s: %.1000s", h.Host, strings.TrimSpace(words))

@@ -15,6 +15,7 @@ import (
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/mongod"
 	"github.com/reeve-project/reeve/internal/remote"
+	"github.com/reeve-project/reeve/internal/shell"
 	"github.com/reeve-project/reeve/internal/sshkey"
 	"github.com/reeve-project/reeve/internal/systemd"
 	"github.com/reeve-project/reeve/provider"
@@ -128,7 +129,7 @@ func (j *job) startDaemon(ctx context.Context, h host) error {
 	err = together(ctx,
 		func(ctx context.Context) error { return checkMongod(ctx, h, j.daemon.Mongod) },
 		func(ctx context.Context) error {
-			_, err := h.Run(ctx, remote.Quote(systemd.Controller.Binary())+" version", nil)
+			_, err := h.Run(ctx, shell.Quote(systemd.Controller.Binary())+" version", nil)
 			return errors.Annotatef(err, "Reeve's binary does not run on %s", h.Host)
 		})
 	if err != nil {
@@ -148,7 +149,7 @@ func checkMongod(ctx context.Context, h host, database daemonconf.Mongod) error 
 	if database.URI != "" {
 		return nil
 	}
-	out, err := h.Run(ctx, remote.Quote(database.Binary)+" --version 2>&1", nil)
+	out, err := h.Run(ctx, shell.Quote(database.Binary)+" --version 2>&1", nil)
 	status := 0
 	if exit, ok := errors.AsType[*remote.ExitError](err); ok {
 		status = exit.Status

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/reeve-project/reeve/internal/remote"
+	"github.com/reeve-project/reeve/internal/shell"
 	"github.com/reeve-project/reeve/internal/sshkey"
 	"github.com/reeve-project/reeve/provider/manual"
 )
@@ -64,7 +65,7 @@ if ! getent passwd "$user" >/dev/null; then
 	useradd --create-home --shell /bin/bash --password '*' "$group" "$user"
 fi
 # As the user, so that no link in its home can lead root elsewhere.
-printf '%s\n' ` + remote.Quote(strings.Join(keys, "\n")) + ` | runuser -u "$user" -- sh -ec '
+printf '%s\n' ` + shell.Quote(strings.Join(keys, "\n")) + ` | runuser -u "$user" -- sh -ec '
 	cd
 	umask 077
 	mkdir -p .ssh

@@ -16,6 +16,7 @@ import (
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/remote"
+	"github.com/reeve-project/reeve/internal/shell"
 	"github.com/reeve-project/reeve/internal/sshkey"
 	"github.com/reeve-project/reeve/internal/systemd"
 	"github.com/reeve-project/reeve/provider/local"
@@ -28,7 +29,7 @@ const (
 
 // PointCommand returns what an operator can run on a machine, to do what PointAgents could not.
 func PointCommand(r params.Restore) string {
-	return "echo " + remote.Quote(string(pointerOf(r).Pointer())) + " | sudo tee " + path.Join(systemd.Agent.Dir(), daemonconf.PointerFile)
+	return "echo " + shell.Quote(string(pointerOf(r).Pointer())) + " | sudo tee " + path.Join(systemd.Agent.Dir(), daemonconf.PointerFile)
 }
 
 func pointerOf(r params.Restore) daemonconf.Controllers {
@@ -86,8 +87,8 @@ func pointRemote(ctx context.Context, dialer remote.Dialer, target params.SSHTar
 		return err
 	}
 	defer conn.Close()
-	_, err = conn.Run(ctx, "cd "+remote.Quote(systemd.Agent.Dir())+"\nfile="+daemonconf.PointerFile+
-		"\necho "+remote.Quote(string(to.Pointer()))+" >$file.new\nsync $file.new\nmv $file.new $file\nsync .", nil)
+	_, err = conn.Run(ctx, "cd "+shell.Quote(systemd.Agent.Dir())+"\nfile="+daemonconf.PointerFile+
+		"\necho "+shell.Quote(string(to.Pointer()))+" >$file.new\nsync $file.new\nmv $file.new $file\nsync .", nil)
 	return err
 }
 

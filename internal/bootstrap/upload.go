@@ -19,6 +19,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/remote"
+	"github.com/reeve-project/reeve/internal/shell"
 	"github.com/reeve-project/reeve/internal/systemd"
 )
 
@@ -86,15 +87,15 @@ func flushPrograms(ctx context.Context, conn *remote.Conn) error {
 func flush(ctx context.Context, conn *remote.Conn, names ...string) error {
 	words := make([]string, len(names))
 	for i, name := range names {
-		words[i] = remote.Quote(name)
+		words[i] = shell.Quote(name)
 	}
-	_, err := conn.Run(ctx, "cd "+remote.Quote(systemd.Controller.Dir())+"\nfind "+strings.Join(words, " ")+" -exec sync . .. {} +", nil)
+	_, err := conn.Run(ctx, "cd "+shell.Quote(systemd.Controller.Dir())+"\nfind "+strings.Join(words, " ")+" -exec sync . .. {} +", nil)
 	return errors.Annotate(err, "cannot flush the controller's files to disk")
 }
 
 // send unpacks the parcel straight into place, and copies its content to count.
 func (p parcel) send(ctx context.Context, conn *remote.Conn, mode int64, compress bool, count io.Writer) error {
-	script := "dir=" + remote.Quote(systemd.Controller.Dir()) + `
+	script := "dir=" + shell.Quote(systemd.Controller.Dir()) + `
 umask 022
 mkdir -p "${dir%/*}"
 [ -d "$dir" ] || mkdir -m 700 "$dir"

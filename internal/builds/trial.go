@@ -14,7 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/durable"
@@ -76,7 +75,7 @@ func (in Installation) save(t trial) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(renameio.WriteFile(in.Path+trialSuffix, data, 0o600), durable.SyncDir(filepath.Dir(in.Path)))
+	return durable.WriteFile(in.Path+trialSuffix, data)
 }
 
 // OnTrial reports whether this process is a candidate.

@@ -42,8 +42,7 @@ func parseActions(meta *Meta, data []byte) error {
 		if !task.IsName(name) {
 			return errors.Errorf("%.64q cannot name an action; use lower-case letters and digits, with hyphens between them", name)
 		}
-		reserved := name == "juju" || strings.HasPrefix(name, "juju-")
-		if name == task.Exec || reserved && !strings.HasPrefix(meta.Name, "juju-") {
+		if name == task.Exec || isReserved(name) && !strings.HasPrefix(meta.Name, "juju-") {
 			return errors.Errorf(`the action name %.64q is reserved; use one that does not begin with "juju"`, name)
 		}
 		keepSchemaText(entries[name], member(typed, name))

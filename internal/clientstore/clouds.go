@@ -57,7 +57,7 @@ func (s *Store) Cloud(name string) (cloud.Cloud, error) {
 		}
 	}
 	if nearest := spelling.Nearest(name, known); nearest != "" && err == nil {
-		err = fault.New(errors.NotFound, "cloud %.64q not found; %s", name, spelling.Offer(nearest))
+		err = fault.New(errors.NotFound, "cloud %.64q not found; %s `reeve add-cloud` adds one", name, spelling.Offer(nearest))
 	}
 	return cloud.Cloud{}, cmp.Or(err, CloudNotFound(name))
 }

@@ -40,7 +40,7 @@ func (l Login) MergeCloud(f *CloudsFile) (c Cloud, isNew bool, added []string) {
 	c = l.Cloud
 	c.Name = unused(c.Name, func(name string) bool {
 		_, taken := f.Cloud(name)
-		return taken || name == Local || name == Manual
+		return taken || IsBuiltIn(name) || name == Manual
 	})
 	f.Put(c)
 	return c, true, nil

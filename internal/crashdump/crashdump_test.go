@@ -19,6 +19,7 @@ func TestWhatLooksLikeASecretIsHidden(t *testing.T) {
 		"oauth_token=abc, api-key=def next":                         "oauth_token=(hidden), api-key=(hidden) next",
 		"Authorization: Basic dXNlcjpwYXNz":                         "Authorization: Basic (hidden)",
 		"a -----BEGIN EC PRIVATE KEY-----\nabc\n-----END EC-----\n": "a (hidden)\n",
+		`a, and is now blocked ("see \"https://h/?a=1\" or pin 7")`: "a, and is now blocked " + withheld,
 		"-----BEGIN PRIVATE KEY-----\ncut short":                    "(hidden)",
 		`db/0 was active, and is now blocked ("pin \"7\""); resume`: "db/0 was active, and is now blocked " + withheld + "; resume",
 	} {

@@ -21,6 +21,8 @@ type Scrubber struct {
 	charmText bool
 	known     *strings.Replacer
 	rules     []rule
+	// quoted finds the status with which a unit has paused a refresh.
+	quoted *regexp.Regexp
 }
 
 type rule struct {
@@ -45,15 +47,16 @@ func NewScrubber(known []string, charmText bool) Scrubber {
 		{regexp.MustCompile(`\b(Bearer|Basic) [\w+/=.~-]{8,}`), "$1 " + hidden},
 		{regexp.MustCompile(`(?i)((?:pass(?:word|wd|phrase)?|secret|token|nonce|signature|oauth|[-_]key)(?:=|"\s*:\s*))(?:"(?:[^"\\]|\\.)*"|[^\s,;&]+)`), "$1" + hidden},
 	}}
-	if !charmText {
-		// A paused refresh quotes the status of the unit that paused it.
-		s.rules = append(s.rules, rule{regexp.MustCompile(`(, and is now \w+) \("(?:[^"\\]|\\.)*(?:"\))?`), "$1 " + withheld})
-	}
+	s.quoted = regexp.MustCompile(`(, and is now \w+) \("(?:[^"\\]|\\.)*(?:"\))?`)
 	return s
 }
 
 // Scrub returns text without its secrets.
 func (s Scrubber) Scrub(text string) string {
+	if !s.charmText {
+		// First, while its quotes are as they were written.
+		text = s.quoted.ReplaceAllString(text, "$1 "+withheld)
+	}
 	text = s.known.Replace(text)
 	for _, r := range s.rules {
 		text = r.pattern.ReplaceAllString(text, r.with)

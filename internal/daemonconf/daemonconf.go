@@ -9,12 +9,10 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/cloud"
 	"github.com/reeve-project/reeve/internal/constraints"
-	"github.com/reeve-project/reeve/internal/durable"
 	"github.com/reeve-project/reeve/internal/network"
 	"github.com/reeve-project/reeve/internal/pki"
 )
@@ -77,7 +75,7 @@ type Seed struct {
 	ModelConfig map[string]string `json:"model-config,omitempty"`
 	// ModelDefaults are the settings with which every model begins.
 	ModelDefaults map[string]string `json:"model-defaults,omitempty"`
-	// The controller's own instance, which is machine 0 of that model.
+	// The controller's own instance.
 	InstanceID    string `json:"instance-id"`
 	InstanceToken string `json:"instance-token"`
 	Hardware      string `json:"hardware"`
@@ -138,11 +136,11 @@ func (c Controller) Write(dir string) error {
 		return err
 	}
 	for name, data := range files {
-		if err := renameio.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
+		if err := save(dir, name, data); err != nil {
 			return err
 		}
 	}
-	return durable.SyncDir(dir)
+	return nil
 }
 
 // Marshal returns the agent's file.

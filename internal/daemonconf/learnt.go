@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/cluster"
@@ -78,8 +77,5 @@ func write[T any](dir, name string, value T) error {
 }
 
 func save(dir, name string, data []byte) error {
-	if err := renameio.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
-		return err
-	}
-	return durable.SyncDir(dir)
+	return durable.WriteFile(filepath.Join(dir, name), data)
 }

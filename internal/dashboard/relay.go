@@ -17,19 +17,24 @@ import (
 // needs neither the controller's CA nor the password. It passes on nothing but the page's routes.
 type Relay struct {
 	*http.ServeMux
-	key, ticket string
-	spent       atomic.Bool
+	model, key string
+	// ticket gets ticketKey. If it is used twice, one of the two was a thief, and the key is void.
+	ticket, ticketKey string
+	ticketUses        atomic.Int64
 }
 
-// NewRelay returns one that reaches the controller by transport. logIn is applied to
-// each request that has the relay's key.
-func NewRelay(transport http.RoundTripper, logIn func(*http.Request)) *Relay {
-	r := &Relay{ServeMux: http.NewServeMux(), key: rand.Text(), ticket: rand.Text()}
+// NewRelay returns one that reaches the controller by transport, and opens on a model if
+// one is given. logIn is applied to each request that has a key of the relay's.
+func NewRelay(transport http.RoundTripper, modelUUID string, logIn func(*http.Request)) *Relay {
+	r := &Relay{ServeMux: http.NewServeMux(), model: modelUUID, key: rand.Text(), ticket: rand.Text(), ticketKey: rand.Text()}
 	proxy := &httputil.ReverseProxy{
 		Transport: transport,
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.Out.URL.Scheme, p.Out.URL.Host = "https", "controller"
-			if secret.Matches(secret.Hash("Bearer "+r.key), p.In.Header.Get("Authorization")) {
+			has := func(key string) bool {
+				return secret.Matches(secret.Hash("Bearer "+key), p.In.Header.Get("Authorization"))
+			}
+			if has(r.key) || has(r.ticketKey) && r.ticketUses.Load() == 1 {
 				logIn(p.Out)
 			}
 		},
@@ -44,17 +49,21 @@ func NewRelay(transport http.RoundTripper, logIn func(*http.Request)) *Relay {
 	}
 	r.Handle("GET /{$}", http.RedirectHandler(Path, http.StatusFound))
 	r.HandleFunc("GET "+r.PathOnce(), func(w http.ResponseWriter, req *http.Request) {
-		to := r.Path()
-		if r.spent.Swap(true) {
-			to = Path
-		}
-		http.Redirect(w, req, to, http.StatusFound)
+		r.ticketUses.Add(1)
+		http.Redirect(w, req, r.pathWith(r.ticketKey), http.StatusFound)
 	})
 	return r
 }
 
 // Path opens the page, logged in.
-func (r *Relay) Path() string { return Path + "#key=" + r.key }
+func (r *Relay) Path() string { return r.pathWith(r.key) }
+
+func (r *Relay) pathWith(key string) string {
+	if r.model != "" {
+		return Path + "#/model/" + r.model + "?key=" + key
+	}
+	return Path + "#/?key=" + key
+}
 
 // PathOnce does so only the first time. It is for a browser's arguments, which other users can read.
 func (r *Relay) PathOnce() string { return "/open/" + r.ticket }

@@ -16,17 +16,14 @@ func (echo) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func TestTheRelayLendsItsLoginOnlyToItsKeyAndOnlyForThePage(t *testing.T) {
-	relay := NewRelay(echo{}, func(r *http.Request) { r.Header.Set("Authorization", "admin") })
+	relay := NewRelay(echo{}, "", func(r *http.Request) { r.Header.Set("Authorization", "admin") })
 	ask := func(method, path, authorization string) *httptest.ResponseRecorder {
 		w, r := httptest.NewRecorder(), httptest.NewRequest(method, path, nil)
 		r.Header.Set("Authorization", authorization)
 		relay.ServeHTTP(w, r)
 		return w
 	}
-	_, key, _ := strings.Cut(ask("GET", relay.PathOnce(), "").Header().Get("Location"), "#key=")
-	if again := ask("GET", relay.PathOnce(), "").Header().Get("Location"); again != Path {
-		t.Errorf("the second use leads to %s", again)
-	}
+	_, key, _ := strings.Cut(ask("GET", relay.PathOnce(), "").Header().Get("Location"), "key=")
 	for _, tc := range []struct{ method, path, key, want string }{
 		{"GET", "/dashboard/data/models", key, "as admin"},
 		{"GET", "/model/1/dashboard/why", key, "as admin"},
@@ -39,5 +36,9 @@ func TestTheRelayLendsItsLoginOnlyToItsKeyAndOnlyForThePage(t *testing.T) {
 		if got := ask(tc.method, tc.path, "Bearer "+tc.key).Body.String(); !strings.HasPrefix(got, tc.want) {
 			t.Errorf("%s %s: got %q, want %q", tc.method, tc.path, got, tc.want)
 		}
+	}
+	ask("GET", relay.PathOnce(), "")
+	if got := ask("GET", "/dashboard/data/models", "Bearer "+key).Body.String(); got == "as admin" {
+		t.Error("the ticket's key works after its second use")
 	}
 }

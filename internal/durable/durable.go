@@ -7,8 +7,17 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
 )
+
+// WriteFile replaces a file, wholly or not at all, with one that only its owner can read.
+func WriteFile(path string, data []byte) error {
+	if err := renameio.WriteFile(path, data, 0o600); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
 
 // SyncDir flushes a folder's entries, as is needed after a rename into or out
 // of it.
@@ -36,4 +45,21 @@ func flush(path string) error {
 	}
 	defer file.Close()
 	return file.Sync()
+}
+
+// SyncPaths is SyncTree for dir itself and only some of the paths below it.
+func SyncPaths(dir string, paths []string) error {
+	var syncs errgroup.Group
+	syncs.SetLimit(16)
+	syncs.Go(func() error { return flush(dir) })
+	for _, name := range paths {
+		syncs.Go(func() error {
+			path := filepath.Join(dir, name)
+			if info, err := os.Lstat(path); err != nil || !info.IsDir() && !info.Mode().IsRegular() {
+				return err
+			}
+			return flush(path)
+		})
+	}
+	return syncs.Wait()
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reeve-project/reeve/internal/shell"
 	"github.com/reeve-project/reeve/internal/systemd"
 )
 
@@ -156,7 +157,7 @@ func command(words ...string) string {
 	quoted := slices.Clone(words)
 	for i, word := range quoted {
 		if word == "" || strings.Trim(strings.ToLower(word), "abcdefghijklmnopqrstuvwxyz0123456789./:_-") != "" {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			quoted[i] = shell.Quote(word)
 		}
 	}
 	return strings.Join(quoted, " ")

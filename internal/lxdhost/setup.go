@@ -16,6 +16,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/durable"
 	"github.com/reeve-project/reeve/internal/modelconfig"
+	"github.com/reeve-project/reeve/internal/shell"
 	"github.com/reeve-project/reeve/internal/userdata"
 	"github.com/reeve-project/reeve/provider"
 	"github.com/reeve-project/reeve/provider/lxd"
@@ -99,14 +100,10 @@ func (h *host) installPackage(ctx context.Context, settings modelconfig.Config) 
 }
 
 // family returns the host's distribution, and those that it is like.
-func (h *host) family() (names []string) {
+func (h *host) family() []string {
 	release, _ := os.ReadFile(filepath.Join(h.root, "etc/os-release"))
-	for line := range strings.Lines(string(release)) {
-		if key, value, _ := strings.Cut(strings.TrimSpace(line), "="); key == "ID" || key == "ID_LIKE" {
-			names = append(names, strings.Fields(strings.Trim(value, `"'`))...)
-		}
-	}
-	return names
+	fields := shell.Variables(string(release))
+	return strings.Fields(fields["ID"] + " " + fields["ID_LIKE"])
 }
 
 // setUp adds only what LXD lacks, so that the operator's own pool and network are used.

@@ -10,6 +10,7 @@ import (
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/charmhub"
 	"github.com/reeve-project/reeve/internal/harvest"
+	"github.com/reeve-project/reeve/internal/spelling"
 	"github.com/reeve-project/reeve/internal/sshkey"
 	"github.com/reeve-project/reeve/internal/storage"
 )
@@ -189,4 +190,13 @@ func (k kind) parse(value string) (string, error) {
 		}
 	}
 	return value, nil
+}
+
+// Nearest returns the known key that name may be a slip for, if any.
+func Nearest(name string) string {
+	var known []string
+	for _, k := range keys {
+		known = append(known, k.name)
+	}
+	return spelling.Nearest(name, known)
 }

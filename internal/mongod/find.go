@@ -37,9 +37,6 @@ func Find() (string, error) {
 // passes over and installs, and is otherwise silent. Concurrent callers, in
 // any process, share one installation.
 func Ensure(ctx context.Context, progress io.Writer) (path string, err error) {
-	if progress == nil {
-		progress = io.Discard
-	}
 	return newInstaller(progress).ensure(ctx)
 }
 

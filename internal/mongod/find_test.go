@@ -99,7 +99,7 @@ func TestANamedOneThatIsUnusableIsAnErrorNotAReasonToLookOn(t *testing.T) {
 		"AVX":                    Script(t, dir, "illegal", "ulimit -c 0; kill -ILL $$"),
 	} {
 		t.Setenv(binaryEnv, named)
-		_, err := Ensure(t.Context(), nil)
+		_, err := Ensure(t.Context(), io.Discard)
 		mustFail(t, err, "cannot use REEVE_MONGOD="+named)
 		mustFail(t, err, words)
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/internal/shell"
 )
 
 // tarballVersion is the release that is downloaded.
@@ -24,13 +26,9 @@ func tarballName(osRelease, goarch string) (string, error) {
 		return "", errors.Errorf("MongoDB publishes no build for %s processors", goarch)
 	}
 
-	field := func(key string) string {
-		_, rest, _ := strings.Cut("\n"+osRelease, "\n"+key+"=")
-		value, _, _ := strings.Cut(rest, "\n")
-		return strings.Trim(value, `"' `)
-	}
-	id, major := field("ID"), parseVersion(field("VERSION_ID"))[0]
-	family := append(strings.Fields(field("ID_LIKE")), id)
+	field := shell.Variables(osRelease)
+	id, major := field["ID"], parseVersion(field["VERSION_ID"])[0]
+	family := append(strings.Fields(field["ID_LIKE"]), id)
 
 	// A build runs wherever it finds the glibc, OpenSSL and libcurl that it was
 	// made for. This one suits most current distributions, and is tried before
@@ -39,7 +37,7 @@ func tarballName(osRelease, goarch string) (string, error) {
 	switch {
 	case id == "alpine":
 		return "", errors.New("MongoDB publishes no build for Alpine Linux")
-	case field("UBUNTU_CODENAME") == "focal", id == "debian" && major == 11:
+	case field["UBUNTU_CODENAME"] == "focal", id == "debian" && major == 11:
 		build = "ubuntu2004"
 	case id == "debian" && goarch == "amd64":
 		build = "debian12"

@@ -15,7 +15,7 @@ const (
 	ModelScope   = "model-uuid"
 )
 
-// CharmUpload answers an upload of a charm.
+// CharmUpload answers an upload of a charm, and is the body of any route's refusal.
 type CharmUpload struct {
 	CharmURL  string `json:"charm-url,omitempty"`
 	Error     string `json:"error,omitempty"`

@@ -1,121 +1,78 @@
 package params
 
-import "github.com/reeve-project/reeve/internal/harvest"
+import "time"
 
-// PlanRemovalArgs names what a removal in one model would be asked to remove.
-type PlanRemovalArgs struct {
-	// Tags are those of units, applications or machines.
-	Tags     []string             `json:"tags,omitempty"`
-	Relation *DestroyRelationArgs `json:"relation,omitempty"`
-	Force    bool                 `json:"force,omitempty"`
-	Keep     bool                 `json:"keep,omitempty"`
+// CharmResource describes a resource. Fingerprint is the SHA-384 of its file.
+type CharmResource struct {
+	Name        string `json:"name"`
+	Type        string `json:"type"`
+	Path        string `json:"path"`
+	Description string `json:"description,omitempty"`
+	Origin      string `json:"origin"`
+	Revision    int    `json:"revision"`
+	Fingerprint []byte `json:"fingerprint"`
+	Size        int64  `json:"size"`
 }
 
-// PlanDestructionArgs names a model or, with no ModelTag, the controller.
-type PlanDestructionArgs struct {
-	ModelTag string `json:"model-tag,omitempty"`
-	// DestroyModels is as in DestroyControllerArgs.
-	DestroyModels bool `json:"destroy-models,omitempty"`
+// The origins of a resource. From a store, a negative revision asks for the channel's.
+const (
+	UploadOrigin = "upload"
+	StoreOrigin  = "store"
+)
+
+// PendingResourcesArgs announces resources for an application, which need not exist yet.
+type PendingResourcesArgs struct {
+	Tag       string          `json:"tag"`
+	CharmURL  string          `json:"url"`
+	Origin    CharmOrigin     `json:"charm-origin"`
+	Resources []CharmResource `json:"resources"`
 }
 
-// Plan is all that a removal would bring about, if nothing intervened.
-type Plan struct {
-	Items []PlanItem `json:"items"`
-	// Unchecked, if not empty, is why the cloud could not be asked. The plan
-	// then rests on the ledger alone.
-	Unchecked string `json:"unchecked,omitempty"`
+// PendingResources gives the id under which to upload each, in request order. That of a
+// store's resource is empty if the application has it already, or the store has none.
+type PendingResources struct {
+	IDs []string `json:"pending-ids"`
 }
 
-// PlanItem is the fate of one thing.
-type PlanItem struct {
-	// Kind is "model", "application", "relation", "unit", "storage", "machine", "instance",
-	// "container" or "address".
-	Kind string `json:"kind" yaml:"kind"`
-	ID   string `json:"id" yaml:"id"`
-	// Model is in the form "admin/shop".
-	Model   string `json:"model" yaml:"model"`
-	Machine string `json:"machine,omitempty" yaml:"machine,omitempty"`
-	// Fate is "remove" for a record, and "destroy", "keep" or "leave" for an instance.
-	Fate   string `json:"fate" yaml:"fate"`
-	Reason string `json:"reason" yaml:"reason"`
+// Resource is one of an application's. It has no timestamp until it is given a file.
+type Resource struct {
+	CharmResource
+	ID          string    `json:"id"`
+	PendingID   string    `json:"pending-id"`
+	Application string    `json:"application"`
+	Username    string    `json:"username"`
+	Timestamp   time.Time `json:"timestamp"`
 }
 
-// CloudResourcesArgs asks for the resources of one model, which may have gone,
-// or with no ModelTag for all.
-type CloudResourcesArgs struct {
-	ModelTag string `json:"model-tag,omitempty"`
+// ApplicationResources lists all that an application's charm declares.
+type ApplicationResources struct {
+	Resources []Resource `json:"resources"`
+	// Store repeats them, since python-libjuju reads only this.
+	Store []CharmResource `json:"charm-store-resources"`
+	Units []UnitResources `json:"unit-resources"`
+	Error *Error          `json:"error,omitempty"`
 }
 
-// CloudResources is the ledger held against the live cloud.
-type CloudResources struct {
-	Resources []CloudResource `json:"resources"`
-	// Unchecked is as in Plan.
-	Unchecked string `json:"unchecked,omitempty"`
+// UnitResources lists those that resource-get would give a unit.
+type UnitResources struct {
+	Tag       string     `json:"tag"`
+	Resources []Resource `json:"resources"`
+	// Progress is always empty.
+	Progress map[string]int64 `json:"download-progress"`
 }
 
-// CloudResource is one thing in the cloud.
-type CloudResource struct {
-	// ID is empty while it is starting.
-	ID   string `json:"id" yaml:"id"`
-	Kind string `json:"kind" yaml:"kind"`
-	// State is "starting", "in-use", "kept", "unknown" or "missing".
-	State string `json:"state" yaml:"state"`
-	// Model is in the form "admin/shop".
-	Model   string `json:"model" yaml:"model"`
-	Machine string `json:"machine" yaml:"machine"`
-	// Doomed is set on an unknown resource that Reeve is still trying to destroy.
-	Doomed bool `json:"doomed,omitempty" yaml:"doomed,omitempty"`
-	// Note says why it is kept or left, and any trouble with it.
-	Note string `json:"note,omitempty" yaml:"note,omitempty"`
+// UnitResourceArgs names one of a unit's resources and, to read it, its id and a chunk.
+type UnitResourceArgs struct {
+	UnitRef
+	Name  string `json:"name"`
+	ID    string `json:"id,omitempty"`
+	Chunk int    `json:"chunk,omitempty"`
 }
 
-// RemoveCloudResourceArgs destroys one kept or unknown resource. The call
-// returns when it has gone, or says why it has not.
-type RemoveCloudResourceArgs struct {
-	ID string `json:"id"`
-	// DryRun asks only for the plan.
-	DryRun bool `json:"dry-run,omitempty"`
-}
-
-// Ledger is what kill-controller needs to decide fates as the controller would.
-type Ledger struct {
-	// Modes gives the harvest mode of each model whose entries are listed, by
-	// UUID. It is empty for a model that has gone. A model whose state is down
-	// is left out.
-	Modes   map[string]harvest.Mode `json:"modes"`
-	Entries []LedgerEntry           `json:"entries"`
-}
-
-// LedgerEntry is one resource. One with no ID is known by its token alone.
-type LedgerEntry struct {
-	Model     string        `json:"model"`
-	Token     string        `json:"token"`
-	ID        string        `json:"id,omitempty"`
-	State     harvest.State `json:"state"`
-	KeepAsked bool          `json:"keep-asked,omitempty"`
-	Released  bool          `json:"released,omitempty"`
-}
-
-// WhyArgs names an application, a unit, a machine, or a relation by its two
-// endpoints. With none it names the model.
-type WhyArgs struct {
-	Names []string `json:"names,omitempty"`
-}
-
-// Why is what one entity is waiting for, down to the root causes.
-type Why struct {
-	Entity string `json:"entity" yaml:"entity"`
-	// Reason is empty if the entity is at rest.
-	Reason string `json:"reason,omitempty" yaml:"reason,omitempty"`
-	// Remedy, if it needs the operator, says which command clears it.
-	Remedy string `json:"remedy,omitempty" yaml:"remedy,omitempty"`
-	// Causes lists the first few, blocked ones first, and More counts the rest.
-	Causes []Why `json:"causes,omitempty" yaml:"causes,omitempty"`
-	More   int   `json:"more,omitempty" yaml:"more,omitempty"`
-}
-
-// RetryProvisioningArgs names, by tag, machines whose instances failed to start.
-type RetryProvisioningArgs struct {
-	Machines []string `json:"machines,omitempty"`
-	All      bool     `json:"all"`
+// UnitResource is the file that a unit is to have.
+type UnitResource struct {
+	ID       string `json:"id"`
+	Filename string `json:"filename"`
+	SHA384   string `json:"sha384"`
+	Size     int64  `json:"size"`
 }

@@ -173,16 +173,9 @@ type AddStorageArgs struct {
 
 // StorageToAdd adds to one of a unit's stores.
 type StorageToAdd struct {
-	UnitTag   string         `json:"unit"`
-	Name      string         `json:"name"`
-	Directive StorageRequest `json:"storage"`
-}
-
-// StorageRequest is a StorageDirective, as the Storage facade spells it.
-type StorageRequest struct {
-	Pool  string `json:"pool,omitempty"`
-	Count uint64 `json:"count,omitempty"`
-	Size  uint64 `json:"size,omitempty"`
+	UnitTag   string             `json:"unit"`
+	Name      string             `json:"name"`
+	Directive StorageConstraints `json:"storage"`
 }
 
 // AddedStorage lists what was added to one store.

@@ -148,3 +148,15 @@ func issue(spec *x509.Certificate, parent *tls.Certificate) (certPEM, keyPEM []b
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), err
 }
+
+// NewClientCertificate makes one that signs itself, and its key, in PEM.
+func NewClientCertificate(name string) (cert, key string, err error) {
+	certPEM, keyPEM, err := issue(&x509.Certificate{
+		Subject:               pkix.Name{CommonName: name},
+		BasicConstraintsValid: true,
+		KeyUsage:              x509.KeyUsageDigitalSignature,
+		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+		NotAfter:              time.Now().AddDate(caYears, 0, 0),
+	}, nil)
+	return string(certPEM), string(keyPEM), err
+}

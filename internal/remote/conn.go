@@ -89,6 +89,3 @@ func (c *capped) Write(p []byte) (int, error) {
 	c.kept.Next(max(0, c.kept.Len()-maxOutput))
 	return len(p), nil
 }
-
-// Quote returns text as one word for the shell.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/constraints"
+	"github.com/reeve-project/reeve/internal/shell"
 	"github.com/reeve-project/reeve/internal/systemd"
 )
 
@@ -45,8 +46,8 @@ echo "clock=$(date +%s)"
 echo "cores=$(nproc)"
 echo "memory=$(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)"
 [ ! -d /run/systemd/system ] || echo systemd=yes
-[ ! -e `+Quote(systemd.Agent.Dir())+` ] || echo agent=yes
-[ ! -e `+Quote(systemd.Controller.Dir())+` ] || echo controller=yes`, nil)
+[ ! -e `+shell.Quote(systemd.Agent.Dir())+` ] || echo agent=yes
+[ ! -e `+shell.Quote(systemd.Controller.Dir())+` ] || echo controller=yes`, nil)
 	if exit, ok := errors.AsType[*ExitError](err); ok && c.User != "root" && strings.Contains(exit.Stderr, "sudo") {
 		return Facts{}, fmt.Errorf("%s cannot use sudo without a password (%w); log in as root, or put `%s ALL=(ALL) NOPASSWD:ALL` in a file in /etc/sudoers.d there", c.Target, err, c.User)
 	} else if err != nil {
@@ -56,7 +57,7 @@ echo "memory=$(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)"
 }
 
 func parseFacts(text, dialled string) Facts {
-	fields := parseFields(text)
+	fields := shell.Variables(text)
 	cores, _ := strconv.Atoi(fields["cores"]) // What is not known is 0.
 	kib, _ := strconv.Atoi(fields["memory"])
 	clock, _ := strconv.Atoi(fields["clock"])
@@ -76,20 +77,11 @@ func parseFacts(text, dialled string) Facts {
 
 // ParseOSRelease returns the base that an os-release file describes.
 func ParseOSRelease(text string) charm.Base {
-	fields := parseFields(text)
+	fields := shell.Variables(text)
 	// A rolling distribution has no version.
 	base, err := charm.ParseBase(fields["ID"] + "@" + cmp.Or(fields["VERSION_ID"], fields["VERSION_CODENAME"], "rolling"))
 	if err != nil {
 		return charm.Base{Name: "genericlinux", Channel: "unknown"}
 	}
 	return base
-}
-
-func parseFields(text string) map[string]string {
-	fields := map[string]string{}
-	for line := range strings.Lines(text) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		fields[key] = strings.Trim(value, `"'`)
-	}
-	return fields
 }

@@ -23,6 +23,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/remote"
 	"github.com/reeve-project/reeve/internal/remote/remotetest"
+	"github.com/reeve-project/reeve/internal/shell"
 )
 
 func check(t *testing.T, err error) {
@@ -73,7 +74,7 @@ func try(t *testing.T, d remote.Dialer, target remote.Target) error {
 func TestAScriptGetsItsInputWholeAndIsInNoArguments(t *testing.T) {
 	const word, input = `it's "$HOME" \ and more`, "}\nexit\n\x00\xff"
 	out, err := connect(t, "root", inShell).Run(t.Context(),
-		"printf %s "+remote.Quote(word)+"\ncat\n! grep -q 'and more' /proc/$$/cmdline", strings.NewReader(input))
+		"printf %s "+shell.Quote(word)+"\ncat\n! grep -q 'and more' /proc/$$/cmdline", strings.NewReader(input))
 	if err != nil || out != word+input {
 		t.Errorf("got %q, %v", out, err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/reeve-project/reeve/internal/modelconfig"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/network"
+	"github.com/reeve-project/reeve/internal/storage"
 )
 
 // Replica is one consistent state of the copy. It is never changed in place,
@@ -203,4 +204,11 @@ func (u Unit) View(name string, machine Machine, app Application, leadership Lea
 		}
 	}
 	return v
+}
+
+// Store is one piece of a unit's storage.
+type Store struct {
+	storage.Spec
+	storage.Report
+	Dying bool `json:"dying,omitempty"`
 }

@@ -1,15 +1,12 @@
 package rpc
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"strings"
 
 	"github.com/juju/errors"
 
-	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/params"
 )
 
@@ -35,29 +32,6 @@ func Call[P, R any](ctx context.Context, c Caller, m params.Method[P, R], args P
 	if err != nil {
 		return result, err
 	}
-	return result, errors.Annotatef(Decode(data, &result), "cannot read the reply to %s.%s", m.Facade, m.Name)
-}
-
-// leadingID finds the request id in the start of a frame, so that the caller
-// of an oversized request hears the refusal. It is 0 if the id comes later.
-func leadingID(data []byte) uint64 {
-	d := json.NewDecoder(bytes.NewReader(data))
-	if _, err := d.Token(); err != nil {
-		return 0
-	}
-	for {
-		var value json.RawMessage
-		key, err := d.Token()
-		if err != nil || d.Decode(&value) != nil {
-			return 0
-		}
-		var id uint64
-		if name, _ := key.(string); strings.EqualFold(name, "request-id") && json.Unmarshal(value, &id) == nil {
-			return id
-		}
-	}
-}
-
-func tooLarge(limit int64) error {
-	return fault.New(errors.BadRequest, "the request is larger than the limit of %d KiB; send less at a time", limit>>10)
+	err = Decode(data, &result)
+	return result, errors.Annotatef(err, "cannot read the reply to %s.%s", m.Facade, m.Name)
 }

@@ -6,6 +6,7 @@ import (
 	stderrors "errors"
 	"reflect"
 	"strconv"
+	"strings"
 	"sync"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -100,4 +101,28 @@ func borrowBuffer() (_ *bytes.Buffer, done func()) {
 			buffers.Put(buffer)
 		}
 	}
+}
+
+// leadingID finds the request id in the start of a frame, so that the caller
+// of an oversized request hears the refusal. It is 0 if the id comes later.
+func leadingID(data []byte) uint64 {
+	d := json.NewDecoder(bytes.NewReader(data))
+	if _, err := d.Token(); err != nil {
+		return 0
+	}
+	for {
+		var value json.RawMessage
+		key, err := d.Token()
+		if err != nil || d.Decode(&value) != nil {
+			return 0
+		}
+		var id uint64
+		if name, _ := key.(string); strings.EqualFold(name, "request-id") && json.Unmarshal(value, &id) == nil {
+			return id
+		}
+	}
+}
+
+func tooLarge(limit int64) error {
+	return fault.New(errors.BadRequest, "the request is larger than the limit of %d KiB; send less at a time", limit>>10)
 }

@@ -4,7 +4,9 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
+	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/hex"
 
 	"github.com/juju/errors"
 )
@@ -47,4 +49,16 @@ func (b Box) cipher() (cipher.AEAD, error) {
 		return nil, err
 	}
 	return cipher.NewGCMWithRandomNonce(block)
+}
+
+// Sum returns a checksum of text for one place. Without the key nobody can
+// compute it, so it cannot be used to test a guess at the text.
+func (b Box) Sum(place string, text []byte) (string, error) {
+	key, err := hkdf.Key(sha256.New, []byte(b), nil, "reeve sum 1 "+place, sha256.Size)
+	if err != nil {
+		return "", err
+	}
+	mac := hmac.New(sha256.New, key)
+	mac.Write(text)
+	return hex.EncodeToString(mac.Sum(nil)), nil
 }

@@ -1,5 +1,5 @@
-// Package secret makes random credentials and checks them against stored
-// hashes.
+// Package secret makes random credentials, checks them against stored hashes, and
+// encrypts with them. Charms' secrets are in package vault.
 package secret
 
 import (
@@ -13,8 +13,8 @@ import (
 func New() string { return rand.Text() }
 
 // Hash returns the form in which a credential from New is stored. A fast hash
-// is safe only because such a credential cannot be guessed; the prefix leaves
-// room for a slow one, for passwords that people choose.
+// is safe only because such a credential cannot be guessed; package password
+// has the slow one.
 func Hash(credential string) string {
 	sum := sha256.Sum256([]byte(credential))
 	return "sha256:" + hex.EncodeToString(sum[:])

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/daemonconf"
 	"github.com/reeve-project/reeve/internal/names"
+	"github.com/reeve-project/reeve/internal/shell"
 	"github.com/reeve-project/reeve/internal/sshkey"
 	"github.com/reeve-project/reeve/internal/systemd"
 )
@@ -72,7 +73,7 @@ func (a Agent) script(patient bool) (string, error) {
 func quote(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		quoted[i] = shell.Quote(word)
 	}
 	return strings.Join(quoted, " ")
 }

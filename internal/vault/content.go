@@ -181,5 +181,6 @@ func (k Keeper) Open(id string, sealed Sealed) (c Content, _ error) {
 	if err != nil {
 		return nil, errors.Annotatef(err, "cannot read the content of secret %.20s", id)
 	}
-	return c, json.Unmarshal(text, &c)
+	err = json.Unmarshal(text, &c)
+	return c, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/remote"
+	"github.com/reeve-project/reeve/internal/shell"
 	"github.com/reeve-project/reeve/internal/systemd"
 	"github.com/reeve-project/reeve/provider"
 )
@@ -46,19 +47,19 @@ type farHost struct {
 	target remote.Target
 }
 
-func recordPath() string { return remote.Quote(path.Join(systemd.Controller.Dir(), recordName)) }
+func recordPath() string { return shell.Quote(path.Join(systemd.Controller.Dir(), recordName)) }
 
 // beginning marks where a script's own output starts: a login may print first.
 const beginning = "\n-- record --\n"
 
 func (h farHost) read(ctx context.Context) (string, error) {
-	out, err := h.run(ctx, "printf %s "+remote.Quote(beginning)+"\n[ ! -e "+recordPath()+" ] || cat "+recordPath())
+	out, err := h.run(ctx, "printf %s "+shell.Quote(beginning)+"\n[ ! -e "+recordPath()+" ] || cat "+recordPath())
 	_, text, _ := strings.Cut(out, beginning)
 	return text, err
 }
 
 func (h farHost) add(ctx context.Context, text string) error {
-	_, err := h.run(ctx, "[ ! -e "+recordPath()+" ] || printf %s "+remote.Quote(text)+
+	_, err := h.run(ctx, "[ ! -e "+recordPath()+" ] || printf %s "+shell.Quote(text)+
 		" | dd of="+recordPath()+" bs=4k iflag=fullblock oflag=append conv=notrunc,nocreat,fsync status=none")
 	return err
 }
@@ -87,11 +88,11 @@ func Claim(ctx context.Context, conn *remote.Conn, facts remote.Facts, tags prov
 		instance.PublicAddress = conn.Host
 	}
 	_, err := conn.Run(ctx, `
-dir=`+remote.Quote(systemd.Controller.Dir())+`
+dir=`+shell.Quote(systemd.Controller.Dir())+`
 (umask 022 && mkdir -p "${dir%/*}")
 draft=$(mktemp -d "$dir.XXXXXX")
 trap 'rm -rf "$draft"' EXIT
-printf %s `+remote.Quote(line(heading{format, instance.ID, instance.Address, tags}))+` >"$draft/`+recordName+`"
+printf %s `+shell.Quote(line(heading{format, instance.ID, instance.Address, tags}))+` >"$draft/`+recordName+`"
 sync "$draft"/* "$draft"
 mv -T "$draft" "$dir"`, nil)
 	return instance, errors.Annotatef(err, "cannot make the controller's folder on %s", conn.Host)

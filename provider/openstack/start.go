@@ -219,6 +219,9 @@ func (l *launch) undo(start context.Context, cause error) error {
 		}
 		l.made = instances[i].ID
 	}
+	if server, err := l.server(ctx, l.made); err == nil && tagsOf(server).Kept && !l.spec.Tags.Kept {
+		return errors.Errorf("%v; server %s is left, since it is marked as kept", cause, l.made)
+	}
 	if err := l.deleteServer(ctx, l.made); err != nil && isClassed(cause) {
 		// A class would tell the caller that there is nothing to look for.
 		return errors.New(cause.Error())

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/worker"
 )
 
 const (
@@ -36,7 +38,7 @@ func measureChurn(ctx context.Context, r *rig) (rows []row, _ error) {
 			if err := s.churnOnce(ctx, round); err != nil {
 				return errors.Annotatef(err, "round %d", round)
 			}
-			if err := sleep(ctx, max(time.Until(next), idleAfter)); err != nil {
+			if err := worker.Sleep(ctx, max(time.Until(next), idleAfter)); err != nil {
 				return err
 			}
 			reading, err := s.footprint(ctx)

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/worker"
 )
 
 const (
@@ -48,7 +50,7 @@ func (d *demo) sample(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	if err := sleep(ctx, idleAfter); err != nil {
+	if err := worker.Sleep(ctx, idleAfter); err != nil {
 		return err
 	}
 	if err := d.controller.sample(r.instances("controller"), 1); err != nil {

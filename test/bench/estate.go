@@ -12,6 +12,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/api"
 	"github.com/reeve-project/reeve/test/bench/fleet"
+	"github.com/reeve-project/reeve/worker"
 )
 
 // estate is the figures of one large model. Each of its pairs is an application of 97
@@ -143,7 +144,7 @@ func (s *site) awaitQuiet(ctx context.Context) error {
 	const seconds = 6
 	for range 10 {
 		began := time.Now()
-		if err := sleep(ctx, seconds*time.Second); err != nil {
+		if err := worker.Sleep(ctx, seconds*time.Second); err != nil {
 			return err
 		}
 		// The lease is renewed each second.
@@ -157,7 +158,7 @@ func (s *site) awaitQuiet(ctx context.Context) error {
 // watchIdle ends before the first update-status, which is due after four minutes.
 func (e *estate) watchIdle(ctx context.Context, s *site) error {
 	began := time.Now()
-	used, err := s.observe(ctx, e.stage("idle"), int(s.idle.Seconds()), func() error { return sleep(ctx, s.idle) })
+	used, err := s.observe(ctx, e.stage("idle"), int(s.idle.Seconds()), func() error { return worker.Sleep(ctx, s.idle) })
 	if err != nil {
 		return err
 	}
@@ -189,7 +190,7 @@ func (e *estate) timeReturn(ctx context.Context, s *site) error {
 		if err := s.timeReeve(ctx, &statuses, "status app0"); err != nil {
 			return errors.Annotate(err, "status did not answer")
 		}
-		if err := sleep(ctx, 250*time.Millisecond); err != nil {
+		if err := worker.Sleep(ctx, 250*time.Millisecond); err != nil {
 			return err
 		}
 		if now, err = s.fleet.Count(connected); err != nil {

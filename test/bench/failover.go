@@ -12,6 +12,7 @@ import (
 
 	"github.com/reeve-project/reeve/provider/local"
 	"github.com/reeve-project/reeve/test/dbprobe"
+	"github.com/reeve-project/reeve/worker"
 )
 
 // controllerHost is a local instance that runs a controller.
@@ -87,7 +88,7 @@ func timeFailover(ctx context.Context, r *rig, hosts []controllerHost, midTransa
 
 // arrange moves the primary until it is, or is not, on the active controller's machine.
 func arrange(ctx context.Context, hosts []controllerHost, together bool) (active, primary controllerHost, err error) {
-	for began := time.Now(); err == nil; err = sleep(ctx, 500*time.Millisecond) {
+	for began := time.Now(); err == nil; err = worker.Sleep(ctx, 500*time.Millisecond) {
 		views, secondaries := map[string]dbprobe.View{}, 0
 		for _, h := range hosts {
 			view, _ := h.db.View(ctx) // One that is starting has no role yet.
@@ -134,7 +135,7 @@ func freezeInTransaction(ctx context.Context, r *rig, active, primary controller
 			return err
 		}
 		// A commit that has been sent has time to end.
-		if err := sleep(ctx, 20*time.Millisecond); err != nil {
+		if err := worker.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
 		}
 		if open, err := primary.db.InTransaction(ctx); open || err != nil {
@@ -143,7 +144,7 @@ func freezeInTransaction(ctx context.Context, r *rig, active, primary controller
 		if err := active.signal("daemon.pid", syscall.SIGCONT); err != nil {
 			return err
 		}
-		_ = sleep(ctx, 3*time.Millisecond)
+		_ = worker.Sleep(ctx, 3*time.Millisecond)
 	}
 	return errors.New("cannot catch the controller in a transaction")
 }

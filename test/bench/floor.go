@@ -15,6 +15,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/reeve-project/reeve/worker"
 )
 
 // transactionsPerRun is how many are timed, one after another, for one sample.
@@ -162,7 +164,7 @@ func transact(ctx context.Context, db *mongo.Database, id, n int) (each samples,
 
 func poll(ctx context.Context, done func() bool) error {
 	for !done() {
-		if err := sleep(ctx, 2*time.Millisecond); err != nil {
+		if err := worker.Sleep(ctx, 2*time.Millisecond); err != nil {
 			return err
 		}
 	}

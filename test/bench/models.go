@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+
+	"github.com/reeve-project/reeve/worker"
 )
 
 // shelf is the figures of a controller with many empty models.
@@ -39,7 +41,7 @@ func (m *shelf) sample(ctx context.Context, s *site) error {
 				return err
 			}
 		}
-		return sleep(ctx, idleAfter)
+		return worker.Sleep(ctx, idleAfter)
 	})
 	if err != nil {
 		return err

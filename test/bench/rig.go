@@ -155,12 +155,3 @@ func execute(ctx context.Context, env []string, program string, args ...string) 
 	}
 	return nil
 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/juju/errors"
+
+	"github.com/reeve-project/reeve/worker"
 )
 
 // crowdSize is how many remote units the timed one meets. Each is two hooks.
@@ -115,7 +117,7 @@ func awaitStamps(ctx context.Context, r *rig, unit int) error {
 				return nil
 			}
 		}
-		if err := sleep(ctx, 250*time.Millisecond); err != nil {
+		if err := worker.Sleep(ctx, 250*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -47,9 +47,9 @@ func TestMetricsCountWhatHappensAndAreAllDocumented(t *testing.T) {
 	s.Run("wait")
 	s.Refused("not found", "config", "nothing")
 	s.sabotage("fail", "m/relation-status")
-	mend := s.breakCloud()
-	s.Run("cloud-resources")
-	mend()
+	defer s.breakCloud()()
+	s.Run("add-machine")
+	s.Await("attempt", "status")
 
 	var scraped string
 	s.Eventually("the restart is counted", func() bool {
@@ -58,7 +58,7 @@ func TestMetricsCountWhatHappensAndAreAllDocumented(t *testing.T) {
 	})
 	harness.Contains(t, scraped, `reeve_api_calls_total{call="Application.Deploy",outcome="ok"} 1`, `reeve_api_calls_total{call="Application.Get",outcome="refused"} 1`,
 		`reeve_agents_connected{model="admin/m"} 2`, `reeve_units{model="admin/m",status="unknown"} 2`, `reeve_leadership_changes_total{cause="vacant"} 1`,
-		`reeve_cloud_calls_total{call="Start",outcome="ok"} 2`, `reeve_cloud_calls_total{call="Instances",outcome="transient"}`,
+		`reeve_cloud_calls_total{call="Start",outcome="ok"} 2`, `reeve_cloud_calls_total{call="Start",outcome="transient"}`,
 		`reeve_hook_duration_seconds_count{hook="install",outcome="ok"} 2`, "reeve_controller_active 1", "go_goroutines")
 
 	namesIn := func(text string) (names []string) {

@@ -44,7 +44,7 @@ func TestTheTerminal(t *testing.T) {
 	// It would set the window's title, clear the screen, and reverse the rest of the line.
 	const hostile = `"$(printf 'a\033]0;owned\007\033[2J\302\233\342\200\256z')"`
 	s.on("shop", "start", "status-set active "+hostile+"; application-version-set "+hostile+"; juju-log "+hostile+
-		`; relation-set -r "$(relation-ids ring)" key=`+hostile)
+		`; relation-set -r "$(relation-ids ring)" key=`+hostile+` bidi="$(printf 'a\342\200\256z')"`)
 	s.deploy("shop")
 	s.Run("wait")
 	harness.Contains(t, awaitShown(watched, `a\x1b]0;owned`), "\x1b[H", "\x1b[32mactive")
@@ -58,7 +58,7 @@ func TestTheTerminal(t *testing.T) {
 
 	for _, line := range []string{
 		"status", "status --format yaml", "status --format json", "show-unit shop/0", "show-status-log shop/0", "debug-log --replay --no-tail",
-		"wait --status blocked --timeout 1s shop", "exec --unit shop/0 status-get --include-data",
+		"wait --status blocked --timeout 1s shop", "exec --unit shop/0 -- status-get --include-data",
 	} {
 		_, shown := s.onTerminal("NO_COLOR=1", strings.Fields(line)...)
 		said := awaitShown(shown, "exit status")

@@ -37,7 +37,7 @@ dpkg-deb -f clone/dist/*.deb Version Architecture
 dpkg-deb -x clone/dist/*.deb deb
 mkdir tarball && tar -C tarball --strip-components 1 -xf clone/dist/*.tar.gz
 cmp tarball/bin/reeve deb/usr/bin/reeve
-(cd clone && CGO_ENABLED=0 GOBIN="$OLDPWD/go-installed/bin" go install -trimpath ./cmd/reeve)
+(cd clone && CGO_ENABLED=0 GOBIN="$OLDPWD/go-installed/bin" go install -trimpath -buildvcs=auto ./cmd/reeve)
 
 cp -R installed uninstalled && make -s -C clone uninstall PREFIX="$PWD/uninstalled"
 echo "files left: $(find uninstalled ! -type d | wc -l)"

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reeve-project/reeve/internal/shell"
 	"github.com/reeve-project/reeve/test/harness"
 )
 
@@ -30,7 +31,7 @@ func newSite(t *testing.T, checkout, version string) site {
 	return s
 }
 
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+func quote(word string) string { return shell.Quote(word) }
 
 // pack joins a folder of testdata with the probe's code. Hooks inherit no environment, so
 // the charm's dispatch has the paths.

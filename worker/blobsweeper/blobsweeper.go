@@ -1,4 +1,4 @@
-// Package blobsweeper deletes the content of the resources that a model has dropped.
+// Package blobsweeper deletes the content of the charms and resources that a model has dropped.
 package blobsweeper
 
 import (
@@ -21,7 +21,7 @@ func Start(model *state.ModelScope, blobs state.Blobs) worker.Worker {
 			}
 			for _, id := range model.Snapshot().StaleBlobs() {
 				if err := blobs.Delete(ctx, id); err != nil {
-					return errors.Annotate(err, "cannot delete a dropped resource")
+					return errors.Annotate(err, "cannot delete a dropped file")
 				}
 				if err := model.Change(ctx, func(tx state.ModelTx) error { tx.BlobDeleted(id); return nil }); err != nil {
 					return err

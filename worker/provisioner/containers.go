@@ -21,8 +21,9 @@ const maxReserving = 8
 // awayFrom is the trouble of a container whose host cannot be called.
 func awayFrom(host string) string { return "the agent of machine " + host + " is not connected" }
 
+// connected is false after a restore, until the host has said which containers it has.
 func (p *provisioner) connected(host string) bool {
-	return p.model != nil && p.model.Agents.Connected(host)
+	return p.model != nil && p.model.Agents.Connected(host) && !p.model.Snapshot().Absent(host)
 }
 
 // cloudOn returns the containers of a host.

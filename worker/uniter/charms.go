@@ -3,13 +3,11 @@ package uniter
 import (
 	"context"
 	"crypto/sha256"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/charm"
@@ -29,21 +27,6 @@ func (u *uniter) charmMarker() string { return filepath.Join(u.dir, "charm-url")
 // charmPaths lists, one to a line, what came from archives and not from hooks.
 // During a swap it covers both charms.
 func (u *uniter) charmPaths() string { return filepath.Join(u.dir, "charm-paths") }
-
-func readNote(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	return string(data), err
-}
-
-func writeNote(path, text string) error {
-	if err := renameio.WriteFile(path, []byte(text), 0o600); err != nil {
-		return err
-	}
-	return durable.SyncDir(filepath.Dir(path))
-}
 
 // Fetch does what it can of deployCharm's work without touching the unit's files.
 func (u *uniter) Fetch(ctx context.Context, c replica.Charm) error {

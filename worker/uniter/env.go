@@ -51,5 +51,5 @@ func (u *uniter) environment(h hook.Hook, r replica.Replica, contextID, socket s
 	if h.Kind == hook.SecretRemove || h.Kind == hook.SecretExpired {
 		env = append(env, "JUJU_SECRET_REVISION="+strconv.Itoa(h.Secret.Revision))
 	}
-	return append(env, u.storageEnvironment(r, h)...)
+	return append(env, u.storageEnvironment(h)...)
 }

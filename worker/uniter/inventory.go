@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/juju/errors"
 
@@ -70,8 +71,12 @@ func ServeInventory(agentDir string, containers provider.Provider, others rpc.Ha
 		}
 		found, err := (&machine{Config: Config{Dir: agentDir}}).inventory(args)
 		// A broken LXD must not keep the units from rejoining.
-		listing, unlisted := provider.List(ctx, containers, args.Controller)
-		found.Containers, found.Unlisted = listing, unlisted != nil && !errors.Is(unlisted, provider.ErrPermanent)
+		if _, hasNone := containers.(provider.Refusing); !hasNone {
+			ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+			defer cancel()
+			listing, unlisted := provider.List(ctx, containers, args.Controller)
+			found.Containers, found.Unlisted = listing, unlisted != nil
+		}
 		return found, err
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/juju/errors"
 
@@ -98,10 +99,11 @@ func (u *uniter) releaseStorage(ctx context.Context) {
 // removeStorage frees all that of a unit which has gone. After an error its folder stays.
 // A folder with anything in it that a restore set aside is moved to safety instead.
 func (m *machine) removeStorage(ctx context.Context, unitDir string) error {
-	set, spared := disks.Of(unitDir), isSetAside(unitDir)
+	set, whole := disks.Of(unitDir), isSetAside(unitDir)
+	spared := whole
 	ids, err := set.List()
 	for _, id := range ids {
-		if isSetAside(unitDir) || storageIsSetAside(unitDir, id) {
+		if whole || storageIsSetAside(unitDir, id) {
 			spared = true
 		} else {
 			err = cmp.Or(err, set.Free(ctx, id, true))
@@ -111,7 +113,7 @@ func (m *machine) removeStorage(ctx context.Context, unitDir string) error {
 		return err
 	}
 	safe := filepath.Clean(m.Dir) + spareSuffix
-	return cmp.Or(os.MkdirAll(safe, 0o700), os.Rename(unitDir, filepath.Join(safe, filepath.Base(unitDir))))
+	return cmp.Or(os.MkdirAll(safe, 0o700), os.Rename(unitDir, filepath.Join(safe, filepath.Base(unitDir)+time.Now().UTC().Format(".20060102-150405"))))
 }
 
 // FreeStorage frees that of every unit in the folder of an agent that has stopped
@@ -128,7 +130,7 @@ func FreeStorage(ctx context.Context, agentDir string) error {
 	return err
 }
 
-func (u *uniter) storageEnvironment(_ replica.Replica, h hook.Hook) []string {
+func (u *uniter) storageEnvironment(h hook.Hook) []string {
 	if h.Storage == "" {
 		return nil
 	}

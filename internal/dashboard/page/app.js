@@ -78,13 +78,13 @@ function askLogin(why) {
 }
 
 function route() {
-  if (location.hash.startsWith("#key=")) {
-    controller.useKey(location.hash.slice("#key=".length));
-    history.replaceState(null, "", "#/");
+  const { path, query } = address();
+  if (query.has("key")) {
+    controller.useKey(query.get("key"));
+    return go({ key: "" });
   }
   if (!controller.loggedIn()) return askLogin();
   document.body.classList.remove("stranger");
-  const { path, query } = address();
   if (shown.path !== path) {
     shown = { path, page: pageAt(path) };
     document.title = "Reeve";

@@ -73,7 +73,7 @@ export function arrange(names, links, before = new Map()) {
   let seed = 1;
   const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
   const pick = (list) => list[Math.floor(random() * list.length)];
-  const steps = Math.min(60_000, 1500 * names.length);
+  const steps = careful ? Math.min(20_000, 700 * names.length) : 60_000;
   for (let step = 0; step < steps; step++) {
     const [a, b] = [pick(all).at, pick(cells)];
     const old = cost(a.node) + cost(b.node);

@@ -6,6 +6,7 @@ package operator
 import (
 	"testing"
 
+	"github.com/reeve-project/reeve/internal/shell"
 	"github.com/reeve-project/reeve/test/interop/upstream"
 )
 
@@ -23,7 +24,7 @@ exec unshare --time --fork --boottime=-$((started / $(getconf CLK_TCK))) `
 func TestOperator(t *testing.T) {
 	s := upstream.NewSite(t, upstream.StandIns(t, "latest/beta", "any-charm")...)
 	python, dir := s.UseJubilant(), s.Checkout("INTEROP_OPS3")
-	s.Script("python3", ownUptime+upstream.Quote(python)+` "$@"`)
+	s.Script("python3", ownUptime+shell.Quote(python)+` "$@"`)
 	// The suite builds its charms with these two, which would download. They hand it the packed ones.
 	s.Script("uv", `if [ "$1" = build ]; then for last; do :; done; touch "$last/ops-0.tar.gz"; fi`)
 	s.Script("charmcraft", `cp "$INTEROP_CHARMS/$(basename "$PWD" | tr _ -)_amd64.charm" .`)

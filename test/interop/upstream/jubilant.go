@@ -5,7 +5,8 @@ package upstream
 import (
 	"os"
 	"path/filepath"
-	"strings"
+
+	"github.com/reeve-project/reeve/internal/shell"
 )
 
 // JubilantNeeds are those of any suite that is written with jubilant.
@@ -21,7 +22,7 @@ func JubilantNeeds() []Need {
 func (s *Site) UseJubilant() (python string) {
 	python = os.Getenv("INTEROP_PYTHON")
 	s.Env = append(s.Env, "PYTHONPATH="+os.Getenv("INTEROP_JUBILANT"))
-	s.Script("python3", "exec "+Quote(python)+` "$@"`)
+	s.Script("python3", "exec "+shell.Quote(python)+` "$@"`)
 	return python
 }
 
@@ -34,6 +35,3 @@ func (s Site) Script(name, body string) {
 func PackedCharm(name string) string {
 	return filepath.Join(os.Getenv("INTEROP_CHARMS"), name+"_amd64.charm")
 }
-
-// Quote makes a word safe for the shell.
-func Quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

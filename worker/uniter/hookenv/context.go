@@ -1,8 +1,8 @@
 // Package hookenv is what one hook sees and does through its tools.
 //
-// Reads come from the replica as it was when the hook began. Relation writes
-// and ports are buffered for the commit that follows the hook; the other writes
-// go to the controller at once, waiting for it if need be.
+// Reads come from the replica as it was when the hook began. Writes to relations, ports,
+// unit state, secrets and storage are buffered for the commit that follows the hook; the
+// others go to the controller at once, waiting for it if need be.
 package hookenv
 
 import (

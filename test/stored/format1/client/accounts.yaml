@@ -1,5 +1,5 @@
 controllers:
   c:
     user: admin
-    password: UDNUIKP7IUMOA7OQLNWAVAQNY5
+    password: E7LRMIJ457OMAH4E6BLHYD4N3B
     last-known-access: superuser

@@ -2,12 +2,12 @@ controllers:
   c:
     models:
       admin/controller:
-        uuid: 46626726-46b6-4411-a581-99d39b6a0b72
+        uuid: 3513d40d-6338-4129-9a36-a04af8a93dfe
         type: iaas
       admin/idle:
-        uuid: 7ab50315-ba40-4861-8720-32caad18c77a
+        uuid: 191bd772-396d-4240-abcf-fad2dff3eae9
         type: iaas
       admin/shop:
-        uuid: de3d56bc-38e1-4e64-97d4-207818ece7fa
+        uuid: 66136d16-f0c1-4c03-ab79-12a8161d51e2
         type: iaas
     current-model: admin/shop
