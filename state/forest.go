@@ -17,10 +17,8 @@ type forest struct {
 }
 
 func kindOf(key string) string {
-	if i := strings.IndexByte(key, '/'); i >= 0 {
-		return key[:i]
-	}
-	return key
+	kind, _, _ := strings.Cut(key, "/")
+	return kind
 }
 
 // copy counts as a write to f, and each later write to the copy as one to what they share.

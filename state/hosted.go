@@ -186,11 +186,12 @@ func (tx LedgerTx) discoverContainer(host Resource, id string, tags harvest.Tags
 	r := Resource{Model: host.Model, ModelName: host.ModelName, Machine: tags.Machine, Token: tags.Token, HostToken: host.Token, State: harvest.Unknown}
 	start, ok := tx.Resource(r)
 	late := ok && start.InstanceID == "" && start.HostToken == host.Token
-	if start.Open {
+	switch {
+	case start.Open:
 		return // Its start is about to say what it made.
-	} else if late {
+	case late:
 		r = start
-	} else if tx.predatesRestore(tags.Machine) {
+	case tx.predatesRestore(tags.Machine):
 		r.State, r.Reason = harvest.Kept, newerThanBackup
 	}
 	r.InstanceID, r.Found, r.Missing, r.Marks = id, true, false, tags.Marks

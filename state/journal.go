@@ -75,7 +75,8 @@ func (j *journal) add(doc pageDoc) error {
 	if j.latest == nil {
 		j.latest = map[string]recordDoc{}
 	}
-	for rest, ok := doc.Writes, true; len(rest) > 0; {
+	for rest := doc.Writes; len(rest) > 0; {
+		var ok bool
 		w := recordDoc{Rev: doc.Rev}
 		if w.ID, rest, ok = cutField(rest); ok {
 			w.JSON, rest, ok = cutField(rest)

@@ -7,33 +7,51 @@ import (
 	"encoding/json"
 	"math"
 	"strconv"
+	"time"
 )
 
-// maxReceipts is how many of a scope's latest keyed changes are remembered.
-const maxReceipts = 4096
+// A scope remembers its latest keyed changes: minReceipts for good, so that they outlast any
+// outage, and up to maxReceipts for as long as a client may go on trying.
+const (
+	minReceipts, maxReceipts = 256, 4096
+	receiptAge               = 5 * time.Minute
+)
 
-// receipt is the answer to a keyed change, stored with its effect. Receipts
-// form a ring, so old ones need no pruning.
+// receipt is the answer to a keyed change, stored with its effect. Receipts form a ring.
 type receipt struct {
 	Number int64           `json:"number"`
 	Key    string          `json:"key"`
 	Answer json.RawMessage `json:"answer"`
+	At     time.Time       `json:"at"`
 }
 
 func (r receipt) key() string { return "receipt/" + strconv.FormatInt(r.Number%maxReceipts, 10) }
 
 // The second has the latest first, which spares each change the write of a counter.
 func (r receipt) indexes() []string {
-	return []string{"receipt-by-key/" + r.Key, latestReceipts + sortable(math.MaxInt64-r.Number)}
+	return []string{"receipt-by-key/" + r.Key, latestReceipts + sortable(math.MaxInt64-r.Number), oldestReceipts + sortable(r.Number)}
 }
 
-const latestReceipts = "latest-receipt/"
+const latestReceipts, oldestReceipts = "latest-receipt/", "oldest-receipt/"
 
-func (s *snapshot) nextReceipt() int64 {
-	for latest := range scan[receipt](s, latestReceipts, "") {
-		return latest.Number + 1
+func (t *txn) addReceipt(key string, answer []byte) {
+	r := receipt{Key: key, Answer: answer, At: t.now}
+	for latest := range scan[receipt](t.snapshot, latestReceipts, "") {
+		r.Number = latest.Number + 1
+		break
 	}
-	return 0
+	// Two go for each that comes, so that a burst wears off.
+	var spent []receipt
+	for old := range scan[receipt](t.snapshot, oldestReceipts, "") {
+		if len(spent) == 2 || old.Number > r.Number-minReceipts || t.now.Sub(old.At) < receiptAge {
+			break
+		}
+		spent = append(spent, old)
+	}
+	for _, old := range spent {
+		t.remove(old.key())
+	}
+	t.put(r)
 }
 
 // transaction is a ControllerTx or a ModelTx.
@@ -56,7 +74,7 @@ func Once[S any, T transaction, R any](ctx context.Context, s *Scope[S, T], key 
 			return err
 		}
 		data, err := json.Marshal(answer)
-		t.put(receipt{Number: t.nextReceipt(), Key: key, Answer: data})
+		t.addReceipt(key, data)
 		return err
 	})
 	return answer, err

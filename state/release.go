@@ -26,7 +26,7 @@ func (tx LedgerTx) Release(id string) (Resource, error) {
 	switch {
 	case chosen.InstanceID == "":
 		return chosen, errors.NotFound
-	case chosen.IsController && !(chosen.Found && tx.predatesRestore(chosen.Machine)):
+	case chosen.IsController && (!chosen.Found || !tx.predatesRestore(chosen.Machine)):
 		return chosen, fault.New(errors.NotValid, "cannot remove %s: it runs a controller; use `reeve destroy-controller`", id)
 	case chosen.State == harvest.InUse:
 		return chosen, fault.New(errors.NotValid, "cannot remove %s: it is in use; run `reeve remove-machine %s -m %s`", id, chosen.Machine, chosen.ModelName)

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"errors"
 	"testing"
 
 	"github.com/reeve-project/reeve/internal/daemonconf"
@@ -21,7 +22,7 @@ func TestAnAgentNeverGoesBackToALowerIncarnation(t *testing.T) {
 	if b.addresses()[0] != "learnt" || b.accept("learnt", 5) == nil || b.accept("learnt", 7) != nil {
 		t.Errorf("after a stale pointer it knows %+v, or takes the wrong controller", b.first)
 	}
-	if err := b.accept("later", 9); err != errRestored || open().addresses()[0] != "later" || open().accept("learnt", 7) == nil {
+	if err := b.accept("later", 9); !errors.Is(err, errRestored) || open().addresses()[0] != "later" || open().accept("learnt", 7) == nil {
 		t.Errorf("after meeting a later one: got %v, and it knows %+v", err, open().first)
 	}
 }

@@ -102,11 +102,12 @@ func unpack(archive *tar.Reader, dir string) error {
 	defer root.Close()
 	for {
 		entry, err := archive.Next()
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if entry.Typeflag != tar.TypeReg {
+		case entry.Typeflag != tar.TypeReg:
 			continue
 		}
 		if err := root.MkdirAll(path.Dir(entry.Name), 0o700); err != nil {

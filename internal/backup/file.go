@@ -122,7 +122,7 @@ type sealedFile struct{ io.ReaderAt }
 
 func (s sealedFile) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := s.ReaderAt.ReadAt(p, offset)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = damaged(err.Error())
 	}
 	return n, err

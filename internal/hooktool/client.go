@@ -26,7 +26,7 @@ func converse(name string, args []string) (int, error) {
 		return 0, errors.New("no hook is running here; a hook tool works only inside the hook that it was started from")
 	}
 	defer agent.Close()
-	err = writeFrame(agent, frameArgs, []byte(strings.Join(append([]string{os.Getenv(ContextEnv), name}, args...), "\x00")))
+	err = WriteFrame(agent, FrameArgs, []byte(strings.Join(append([]string{os.Getenv(ContextEnv), name}, args...), "\x00")))
 	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
 		// The agent refuses without reading, and has left its reason.
 		err = nil
@@ -34,17 +34,17 @@ func converse(name string, args []string) (int, error) {
 	for err == nil {
 		var kind byte
 		var payload []byte
-		if kind, payload, err = readFrame(agent); err != nil {
+		if kind, payload, err = ReadFrame(agent); err != nil {
 			break
 		}
-		if kind == frameExit && len(payload) > 0 {
+		if kind == FrameExit && len(payload) > 0 {
 			os.Stderr.Write(payload[1:])
 			return int(payload[0]), nil
 		}
 		if data, failure := perform(kind, payload); failure != nil {
-			err = writeFrame(agent, frameError, []byte(failure.Error()))
+			err = WriteFrame(agent, FrameError, []byte(failure.Error()))
 		} else {
-			err = writeFrame(agent, frameData, data)
+			err = WriteFrame(agent, FrameData, data)
 		}
 	}
 	return 0, errors.Annotate(err, "the agent did not answer")
@@ -65,7 +65,7 @@ func dial(address string) (*os.File, error) {
 }
 
 func perform(kind byte, payload []byte) ([]byte, error) {
-	if kind == frameWrite {
+	if kind == FrameWrite {
 		path, data, _ := bytes.Cut(payload, []byte{0})
 		if len(path) == 0 {
 			_, err := os.Stdout.Write(data)
@@ -81,8 +81,8 @@ func perform(kind byte, payload []byte) ([]byte, error) {
 		}
 		defer file.Close()
 	}
-	data, err := io.ReadAll(io.LimitReader(file, maxFrame+1))
-	if len(data) > maxFrame {
+	data, err := io.ReadAll(io.LimitReader(file, MaxFrame+1))
+	if len(data) > MaxFrame {
 		return nil, errTooLarge
 	}
 	return data, err

@@ -17,8 +17,8 @@ const (
 	SocketEnv  = "JUJU_AGENT_SOCKET_ADDRESS"
 )
 
-// maxFrame bounds a tool's input and output.
-const maxFrame = 16 << 20
+// MaxFrame bounds a tool's input and output.
+const MaxFrame = 16 << 20
 
 // Names lists every hook tool of Juju's for machine charms. Those that Reeve
 // lacks exist too, to say so.
@@ -40,27 +40,29 @@ func IsTool(name string) bool { return slices.Contains(Names(), name) }
 // A frame is one of these bytes, a 32-bit length, and that many bytes.
 const (
 	// From the tool.
-	frameArgs  = 'A' // The context id, the tool's name and its arguments, joined by NULs.
-	frameData  = 'D' // Success, with the file's content if one was asked for.
-	frameError = 'E'
+	FrameArgs  = 'A' // The context id, the tool's name and its arguments, joined by NULs.
+	FrameData  = 'D' // Success, with the file's content if one was asked for.
+	FrameError = 'E'
 	// From the agent.
-	frameRead  = 'R' // A path, or "-" for standard input.
-	frameWrite = 'W' // A path, or nothing for standard output; a NUL; the content.
-	frameExit  = 'X' // The exit code in one byte, then standard error.
+	FrameRead  = 'R' // A path, or "-" for standard input.
+	FrameWrite = 'W' // A path, or nothing for standard output; a NUL; the content.
+	FrameExit  = 'X' // The exit code in one byte, then standard error.
 )
 
-func writeFrame(w io.Writer, kind byte, payload []byte) error {
+// WriteFrame sends one.
+func WriteFrame(w io.Writer, kind byte, payload []byte) error {
 	_, err := w.Write(append(binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(payload))), payload...))
 	return err
 }
 
-func readFrame(r io.Reader) (kind byte, payload []byte, err error) {
+// ReadFrame receives one.
+func ReadFrame(r io.Reader) (kind byte, payload []byte, err error) {
 	var head [5]byte
 	if _, err := io.ReadFull(r, head[:]); err != nil {
 		return 0, nil, err
 	}
 	size := binary.BigEndian.Uint32(head[1:])
-	if size > maxFrame {
+	if size > MaxFrame {
 		return 0, nil, errTooLarge
 	}
 	payload = make([]byte, size)

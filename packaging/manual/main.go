@@ -45,11 +45,11 @@ func writeShare(root *cobra.Command, share string) error {
 // runnable lists the commands of a group, or of all. One that has its own stands for those.
 func runnable(root *cobra.Command, group string) (all []*cobra.Command) {
 	for _, cmd := range root.Commands() {
-		if cmd.Hidden || cmp.Or(group, cmd.GroupID) != cmd.GroupID {
-			continue
-		} else if cmd.HasSubCommands() {
+		switch {
+		case cmd.Hidden || cmp.Or(group, cmd.GroupID) != cmd.GroupID:
+		case cmd.HasSubCommands():
 			all = append(all, cmd.Commands()...)
-		} else {
+		default:
 			all = append(all, cmd)
 		}
 	}

@@ -23,8 +23,9 @@ func measureChurn(ctx context.Context, r *rig) (rows []row, _ error) {
 	rows = []row{
 		{what: "churn: resident controller", unit: megabytes, limitRatio: 1.1},
 		{what: "churn: goroutines", unit: count, limitRatio: 1.1},
-		{what: "churn: records and files in the database", unit: kilobytes, limitRatio: 1.1},
+		{what: "churn: other records, and files", unit: kilobytes, limitRatio: 1.1},
 		{what: "churn: logs and history, which have caps", unit: kilobytes},
+		{what: "churn: counters, one for each name ever used", unit: kilobytes},
 	}
 	err := r.withSite(ctx, func(ctx context.Context, s *site) error {
 		if err := s.addModel(ctx, "stays", churnMachines); err != nil {
@@ -78,7 +79,7 @@ func (s *site) churnOnce(ctx context.Context, round int) error {
 	return err
 }
 
-func (s *site) footprint(ctx context.Context) (reading [4]float64, err error) {
+func (s *site) footprint(ctx context.Context) (reading [5]float64, err error) {
 	if reading[0], err = s.resident(); err != nil {
 		return reading, err
 	}
@@ -92,6 +93,10 @@ func (s *site) footprint(ctx context.Context) (reading [4]float64, err error) {
 	if reading[2], err = s.db.Size(ctx, "meta", "records", "blobs"); err != nil {
 		return reading, err
 	}
-	reading[3], err = s.db.Size(ctx, "logs", "archive")
+	if reading[3], err = s.db.Size(ctx, "logs", "archive"); err != nil {
+		return reading, err
+	}
+	reading[4], err = s.db.RecordsSize(ctx, "/sequence/")
+	reading[2] -= reading[4]
 	return reading, err
 }

@@ -99,6 +99,19 @@ func (p *Probe) Size(ctx context.Context, collections ...string) (total float64,
 	return total, nil
 }
 
+// RecordsSize returns the bytes in the records whose ids match a pattern.
+func (p *Probe) RecordsSize(ctx context.Context, pattern string) (total float64, _ error) {
+	cursor, err := p.client.Database("reeve").Collection("records").Find(ctx, bson.M{"_id": bson.M{"$regex": pattern}})
+	if err != nil {
+		return 0, err
+	}
+	defer cursor.Close(ctx)
+	for cursor.Next(ctx) {
+		total += float64(len(cursor.Current))
+	}
+	return total, cursor.Err()
+}
+
 // StepDown has the member, which is the primary, hand over, even if no other has caught up.
 func (p *Probe) StepDown(ctx context.Context) error {
 	return p.run(ctx, bson.D{{Key: "replSetStepDown", Value: 4}, {Key: "secondaryCatchUpPeriodSecs", Value: 2}, {Key: "force", Value: true}}).Err()

@@ -37,6 +37,7 @@ func TestNoPartDependsOnWhatItMustNotKnow(t *testing.T) {
 		{"worker/uniter worker/uplink cmd/agent cmd/cli", "state", "agents and clients reach the controller only over its API"},
 		{"provider", "state apiserver worker", "it knows clouds, not models"},
 		{"internal", "state apiserver cmd", "every part may use these"},
+		{"cmd/reeve/internal/early", "net log path/filepath context", "each hook tool would pay for all that these let Go initialise first"},
 		{"cmd/reeve", "testing state/statetest internal/mongod/mongodtest", "the shipped binary has no test code"},
 	} {
 		matched := false

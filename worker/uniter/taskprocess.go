@@ -15,6 +15,7 @@ import (
 
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/hooktool"
+	"github.com/reeve-project/reeve/internal/hooktool/toolserver"
 	"github.com/reeve-project/reeve/internal/replica"
 	"github.com/reeve-project/reeve/internal/task"
 	"github.com/reeve-project/reeve/worker"
@@ -46,7 +47,7 @@ func (t *tasker) execute(ctx context.Context, args json.RawMessage, contextID st
 		Unit: t.Unit, Task: own, Progress: progress, Replica: r,
 		Controller: t.Link, Promise: &u.promise, Logger: t.Log.UnitLogger(t.Unit), Dir: u.dir, ModelUUID: t.ModelUUID,
 	})
-	server, socket, err := hooktool.Serve(contextID, tools.Handle)
+	server, socket, err := toolserver.Serve(contextID, tools.Handle)
 	if err != nil {
 		return task.End{Failure: err.Error()}, hook.Effects{}
 	}

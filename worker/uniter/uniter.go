@@ -10,7 +10,7 @@ import (
 	"github.com/juju/loggo"
 
 	"github.com/reeve-project/reeve/internal/hook"
-	"github.com/reeve-project/reeve/internal/hooktool"
+	"github.com/reeve-project/reeve/internal/hooktool/toolserver"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/replica"
 	"github.com/reeve-project/reeve/internal/rpc"
@@ -90,7 +90,7 @@ func (u *uniter) runHook(ctx context.Context, path string, run hook.Run, r repli
 		Controller: u.Link, Promise: &u.promise, Logger: u.Log.UnitLogger(u.unit), Dir: u.dir, ModelUUID: u.ModelUUID,
 		Reboot: reboot.asker(),
 	})
-	tools, socket, err := hooktool.Serve(contextID, env.Handle)
+	tools, socket, err := toolserver.Serve(contextID, env.Handle)
 	if err == nil {
 		if err = journalIn(u.dir).begin(run, contextID); err == nil {
 			defer journalIn(u.dir).syncSoon()()

@@ -20,9 +20,8 @@ type member struct {
 type action int
 
 const (
-	wait action = iota
-	// order gives a controller its turn.
-	order
+	// order gives a controller its turn. The zero action is to wait.
+	order action = iota + 1
 	turnBack
 	finish
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/juju/errors"
 
-	"github.com/reeve-project/reeve/internal/hooktool"
+	"github.com/reeve-project/reeve/internal/hooktool/toolserver"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/rpc"
 	"github.com/reeve-project/reeve/worker"
@@ -80,7 +80,7 @@ func FuzzTools(f *testing.F) {
 		// A tool that would wait for the model, or for a reboot, gives up at once.
 		over, cancel := context.WithCancel(t.Context())
 		cancel()
-		server, address, err := hooktool.Serve("id", func(_ context.Context, call hooktool.Call) error { return c.Handle(over, call) })
+		server, address, err := toolserver.Serve("id", func(_ context.Context, call toolserver.Call) error { return c.Handle(over, call) })
 		if err != nil {
 			t.Fatal(err)
 		}

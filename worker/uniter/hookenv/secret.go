@@ -9,7 +9,7 @@ import (
 	"github.com/juju/errors"
 
 	"github.com/reeve-project/reeve/internal/hook"
-	"github.com/reeve-project/reeve/internal/hooktool"
+	"github.com/reeve-project/reeve/internal/hooktool/toolserver"
 	"github.com/reeve-project/reeve/internal/names"
 	"github.com/reeve-project/reeve/internal/vault"
 )
@@ -20,7 +20,7 @@ import (
 // asUsage makes what was written wrongly exit with 2.
 func asUsage(err error) error {
 	if errors.Is(err, errors.NotValid) {
-		return errors.WithType(err, hooktool.ErrUsage)
+		return errors.WithType(err, toolserver.ErrUsage)
 	}
 	return err
 }

@@ -13,12 +13,12 @@ import (
 
 	"github.com/reeve-project/reeve/internal/fault"
 	"github.com/reeve-project/reeve/internal/hook"
-	"github.com/reeve-project/reeve/internal/hooktool"
+	"github.com/reeve-project/reeve/internal/hooktool/toolserver"
 	"github.com/reeve-project/reeve/internal/yamlfile"
 )
 
 // Handle runs one tool.
-func (c *Context) Handle(ctx context.Context, call hooktool.Call) error {
+func (c *Context) Handle(ctx context.Context, call toolserver.Call) error {
 	tool, ok := map[string]func(*Context, *invocation) error{
 		"action-fail":             (*Context).actionFail,
 		"action-get":              (*Context).actionGet,
@@ -80,7 +80,7 @@ func (c *Context) Handle(ctx context.Context, call hooktool.Call) error {
 type invocation struct {
 	*pflag.FlagSet
 	ctx            context.Context
-	call           hooktool.Call
+	call           toolserver.Call
 	format, output string
 	synopsis       string
 }
@@ -91,7 +91,7 @@ const many = 1 << 30
 func (in *invocation) parse(synopsis string, least, most int) error {
 	in.synopsis = synopsis
 	if err := in.Parse(in.call.Args); err != nil {
-		return errors.WithType(err, hooktool.ErrUsage)
+		return errors.WithType(err, toolserver.ErrUsage)
 	}
 	if in.NArg() < least || in.NArg() > most {
 		return usage("wrong number of arguments; use %s", strings.TrimSpace(in.call.Name+" "+synopsis))
@@ -102,7 +102,7 @@ func (in *invocation) parse(synopsis string, least, most int) error {
 	return nil
 }
 
-func usage(format string, args ...any) error { return fault.New(hooktool.ErrUsage, format, args...) }
+func usage(format string, args ...any) error { return fault.New(toolserver.ErrUsage, format, args...) }
 
 // pairs reads key=value arguments.
 func (in *invocation) pairs() (hook.Settings, error) {

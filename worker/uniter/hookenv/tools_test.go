@@ -18,6 +18,7 @@ import (
 	"github.com/reeve-project/reeve/internal/charm"
 	"github.com/reeve-project/reeve/internal/hook"
 	"github.com/reeve-project/reeve/internal/hooktool"
+	"github.com/reeve-project/reeve/internal/hooktool/toolserver"
 	"github.com/reeve-project/reeve/internal/params"
 	"github.com/reeve-project/reeve/internal/replica"
 	"github.com/reeve-project/reeve/internal/rpc"
@@ -125,7 +126,7 @@ func shell(t *testing.T, c *Context, script string) string {
 			_ = os.Symlink(binary, filepath.Join(dir, name))
 		}
 	}
-	server, address, err := hooktool.Serve("id", c.Handle)
+	server, address, err := toolserver.Serve("id", c.Handle)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,5 +1,5 @@
 controllers:
   c:
     user: admin
-    password: E7LRMIJ457OMAH4E6BLHYD4N3B
+    password: VIHL6WL64N73NLY7OR6Z7SJP7G
     last-known-access: superuser

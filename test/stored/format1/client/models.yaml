@@ -2,12 +2,12 @@ controllers:
   c:
     models:
       admin/controller:
-        uuid: 3513d40d-6338-4129-9a36-a04af8a93dfe
+        uuid: 13661e95-a29d-429c-a991-06b2b4898094
         type: iaas
       admin/idle:
-        uuid: 191bd772-396d-4240-abcf-fad2dff3eae9
+        uuid: c078d08f-cf4d-4ff2-8b73-e8ca1d7cc1b9
         type: iaas
       admin/shop:
-        uuid: 66136d16-f0c1-4c03-ab79-12a8161d51e2
+        uuid: 07fc435f-73d9-466a-8916-4a1384c1a563
         type: iaas
     current-model: admin/shop
