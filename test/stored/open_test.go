@@ -149,6 +149,7 @@ func openDatabase(t *testing.T, dir string, conf daemonconf.Controller) {
 		t.Errorf("only %d kinds of record", len(kinds))
 	}
 
+	config.Owner = conf.UUID
 	db, err = state.Open(ctx, config)
 	statetest.Check(t, err)
 	t.Cleanup(db.Close)
