@@ -52,16 +52,31 @@ func (s *Screen) change(edit func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	edit()
-	_, rows := sizeOf(s.w)
-	fmt.Fprint(s.w, frame(s.warning+s.text, rows))
+	width, rows := sizeOf(s.w)
+	fmt.Fprint(s.w, frame(s.warning+s.text, width, rows))
 }
 
-// frame writes over the last one line by line, which does not flicker. Wrapping is off
-// meanwhile, so the terminal itself cuts long lines.
-func frame(text string, rows int) string {
+// frame writes over the last one line by line, which does not flicker.
+func frame(text string, width, rows int) string {
 	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	if room := max(rows-2, 1); len(lines) > room+1 {
 		lines = append(lines[:room], fmt.Sprintf("… and %d more lines; name what you want to watch", len(lines)-room))
 	}
-	return "\x1b[H\x1b[?7l\x1b[2K" + strings.Join(lines, "\n\x1b[2K") + "\n\x1b[?7h\x1b[J"
+	for i, line := range lines {
+		lines[i] = cut(line, width-1)
+	}
+	return "\x1b[H" + strings.Join(lines, "\x1b[K\n") + "\x1b[K\n\x1b[J"
+}
+
+// cut is Truncate for a line that has colours.
+func cut(line string, limit int) string {
+	used, inCode := 0, false
+	for i, r := range line {
+		if inCode || r == '\x1b' {
+			inCode = r != 'm'
+		} else if used += runeColumns(r); used >= limit {
+			return line[:i] + "…\x1b[0m"
+		}
+	}
+	return line
 }
