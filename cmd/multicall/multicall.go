@@ -35,6 +35,10 @@ func Main(args []string, wrap controller.Wrap) int {
 		}
 		return 0
 	case len(args) == 3 && args[1] == "controller-daemon":
+		// With thousands of agents, this spares a tenth of the memory for a few percent of the time.
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(75)
+		}
 		return daemon(args, func(ctx context.Context) error { return controller.Run(ctx, args[2], os.Stderr, wrap) })
 	case len(args) == 3 && args[1] == "machine-agent":
 		return daemon(args, func(ctx context.Context) error { return agent.Run(ctx, args[2], os.Stderr) })

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -144,7 +145,8 @@ func freezeInTransaction(ctx context.Context, r *rig, active, primary controller
 		if err := active.signal("daemon.pid", syscall.SIGCONT); err != nil {
 			return err
 		}
-		_ = worker.Sleep(ctx, 3*time.Millisecond)
+		// Any fixed time would fall in step with the writes, and Go's timers are too coarse.
+		_ = syscall.Nanosleep(&syscall.Timespec{Nsec: rand.Int64N(int64(2 * time.Millisecond))}, nil)
 	}
 	return errors.New("cannot catch the controller in a transaction")
 }
