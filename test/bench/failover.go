@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -15,12 +17,6 @@ import (
 	"github.com/reeve-project/reeve/test/dbprobe"
 	"github.com/reeve-project/reeve/worker"
 )
-
-// controllerHost is a local instance that runs a controller.
-type controllerHost struct {
-	dir, machine string
-	db           *dbprobe.Probe
-}
 
 // measureFailover kills the active controller's whole machine, which stays down, and
 // times the next write. It fails if a leader changes.
@@ -64,17 +60,26 @@ func measureFailover(ctx context.Context, r *rig) ([]row, error) {
 }
 
 func timeFailover(ctx context.Context, r *rig, hosts []controllerHost, midTransaction, withPrimary bool, s *samples) error {
-	active, primary, err := arrange(ctx, hosts, withPrimary)
-	if err != nil {
-		return err
+	// Moving the primary can cost the active controller its lease. A write shows that that is over.
+	var active controllerHost
+	for settled := false; !settled; {
+		now, err := arrange(ctx, hosts, withPrimary)
+		if err == nil {
+			_, err = r.reeve(ctx, "set-model-constraints")
+		}
+		if err != nil {
+			return err
+		}
+		active, settled = now, now == active
 	}
 	if midTransaction {
-		if err := freezeInTransaction(ctx, r, active, primary); err != nil {
+		if err := freezeInTransaction(ctx, r, active, hosts); err != nil {
 			return err
 		}
 	}
-	// Its init would otherwise have it back within a second.
-	if err := active.signal("init.pid", syscall.SIGKILL); err != nil {
+	// Its init would otherwise have it back within a second. It is stopped first, since it
+	// outlives its init by long enough to take a write.
+	if err := cmp.Or(active.signal("daemon.pid", syscall.SIGSTOP), active.signal("init.pid", syscall.SIGKILL)); err != nil {
 		return err
 	}
 	if err := r.timeReeve(ctx, s, "set-model-constraints cores="+strconv.Itoa(len(*s)+1)); err != nil {
@@ -88,7 +93,8 @@ func timeFailover(ctx context.Context, r *rig, hosts []controllerHost, midTransa
 }
 
 // arrange moves the primary until it is, or is not, on the active controller's machine.
-func arrange(ctx context.Context, hosts []controllerHost, together bool) (active, primary controllerHost, err error) {
+func arrange(ctx context.Context, hosts []controllerHost, together bool) (active controllerHost, err error) {
+	var primary controllerHost
 	for began := time.Now(); err == nil; err = worker.Sleep(ctx, 500*time.Millisecond) {
 		views, secondaries := map[string]dbprobe.View{}, 0
 		for _, h := range hosts {
@@ -106,29 +112,31 @@ func arrange(ctx context.Context, hosts []controllerHost, together bool) (active
 		}
 		switch {
 		case time.Since(began) > time.Minute:
-			return active, primary, errors.New("cannot move the primary")
+			return active, errors.New("cannot move the primary")
 		case secondaries < 2 || !views[primary.machine].Primary || active.db == nil:
 		case (active == primary) == together:
-			return active, primary, nil
+			return active, nil
 		case together:
 			_ = active.db.StepUp(ctx) // It is tried again.
 		default:
 			_ = primary.db.StepDown(ctx)
 		}
 	}
-	return active, primary, err
+	return active, err
 }
 
 // freezeInTransaction stops the controller again and again under a stream of writes,
 // until it is caught with one open.
-func freezeInTransaction(ctx context.Context, r *rig, active, primary controllerHost) error {
+func freezeInTransaction(ctx context.Context, r *rig, active controllerHost, hosts []controllerHost) error {
 	writing, stop := context.WithCancel(ctx)
 	stopped := make(chan struct{})
 	defer func() { stop(); <-stopped }()
 	go func() {
 		defer close(stopped)
-		for n := 0; writing.Err() == nil; n++ {
-			_, _ = r.reeve(writing, "set-model-constraints mem="+strconv.Itoa(n)) // The last is cut short.
+		for n := 1; writing.Err() == nil; n++ {
+			if _, err := r.reeve(writing, "set-model-constraints mem="+strconv.Itoa(n)); err != nil && writing.Err() == nil {
+				fmt.Fprintln(os.Stderr, err)
+			}
 		}
 	}()
 	for began := time.Now(); time.Since(began) < time.Minute; {
@@ -139,8 +147,10 @@ func freezeInTransaction(ctx context.Context, r *rig, active, primary controller
 		if err := worker.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
 		}
-		if open, err := primary.db.InTransaction(ctx); open || err != nil {
-			return err
+		for _, h := range hosts { // The primary may have moved.
+			if open, err := h.db.InTransaction(ctx); open || err != nil {
+				return err
+			}
 		}
 		if err := active.signal("daemon.pid", syscall.SIGCONT); err != nil {
 			return err
@@ -149,12 +159,4 @@ func freezeInTransaction(ctx context.Context, r *rig, active, primary controller
 		_ = syscall.Nanosleep(&syscall.Timespec{Nsec: rand.Int64N(int64(2 * time.Millisecond))}, nil)
 	}
 	return errors.New("cannot catch the controller in a transaction")
-}
-
-func (h controllerHost) signal(pidFile string, signal syscall.Signal) error {
-	pid, err := h.pid(pidFile)
-	if err != nil {
-		return err
-	}
-	return syscall.Kill(pid, signal)
 }

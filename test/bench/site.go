@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/juju/errors"
 	"golang.org/x/sync/errgroup"
@@ -161,4 +162,18 @@ func (h controllerHost) pid(file string) (int, error) {
 		return 0, errors.Errorf("%s of %s names no process", file, h.dir)
 	}
 	return pid, nil
+}
+
+// controllerHost is a local instance that runs a controller.
+type controllerHost struct {
+	dir, machine string
+	db           *dbprobe.Probe
+}
+
+func (h controllerHost) signal(pidFile string, signal syscall.Signal) error {
+	pid, err := h.pid(pidFile)
+	if err != nil {
+		return err
+	}
+	return syscall.Kill(pid, signal)
 }

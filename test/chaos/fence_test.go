@@ -19,8 +19,17 @@ var (
 	// commit, but no fault can be aimed that well. One that never sees its lease run
 	// out is the same to the database, every time.
 	blindToTheLease = edit{"state/lease.go", "if time.Now().Before(*l.expires.Load()) {", "if true {"}
-	noFence         = edit{"state/store.go", `"_id": s.prefix, "epoch": s.epoch, "rev": rev - 1}`, `"_id": s.prefix}`}
+	noFence         = edit{"state/store.go", `"_id": s.prefix, "epoch": s.epoch, "rev": s.rev}`, `"_id": s.prefix}`}
 )
+
+// This runs with the ordinary tests, so that the one below does not go stale unseen.
+func TestTheEditsStillApply(t *testing.T) {
+	for _, e := range []edit{blindToTheLease, noFence} {
+		if source, err := os.ReadFile(filepath.Join("../..", e.file)); strings.Count(string(source), e.old) != 1 {
+			t.Errorf("%s no longer has %s once (%v); bring this test up to date", e.file, e.old, err)
+		}
+	}
+}
 
 func TestTheChecksFailWithoutTheFenceAndPassWithIt(t *testing.T) {
 	needChaos(t)
@@ -81,9 +90,6 @@ func buildWith(t *testing.T, edits []edit) string {
 		check(err)
 		source, err := os.ReadFile(path)
 		check(err)
-		if strings.Count(string(source), e.old) != 1 {
-			t.Fatalf("%s no longer has %s once; bring this test up to date", e.file, e.old)
-		}
 		replaced[path] = filepath.Join(dir, filepath.Base(path))
 		check(os.WriteFile(replaced[path], []byte(strings.Replace(string(source), e.old, e.new, 1)), 0o600))
 	}
