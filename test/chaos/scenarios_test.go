@@ -125,11 +125,14 @@ func TestThePrimaryStepsDownDuringAddModel(t *testing.T) {
 	const rounds, each = 4, 5
 	var primary *host
 	for round := range rounds {
-		last := primary
-		c.Eventually("there is a new primary, and two to follow it", func() bool {
+		c.Eventually("there is a primary again, and two to follow it", func() bool {
 			var sound []*host
-			_, primary, sound = c.roles()
-			return primary != nil && primary != last && len(sound) == 3
+			if _, primary, sound = c.roles(); primary == nil {
+				return false
+			}
+			// The roles may be from before the step down. And the same member may be elected again.
+			view, _ := primary.db.View(t.Context())
+			return view.Primary && len(sound) == 3
 		})
 		var waits []func() harness.Result
 		for i := range each {
