@@ -9,7 +9,7 @@ import (
 
 // Whatever is accepted must survive being shown and being sent.
 func FuzzConstraints(f *testing.F) {
-	for _, seed := range []string{"", "mem=4G cores=2", "cpu-cores=1 mem=", "spaces=a,^b tags=,x,", `zones=a\ b,c`, "root-disk=1.5T arch=arm64", "allocate-public-ip=T", "mem=1e9", "=", "container=lxd"} {
+	for _, seed := range []string{"", "mem=4G cores=2", "cpu-cores=1 mem=", "spaces=a,^b tags=,x,", `zones=a\ b,c`, "root-disk=1.5T arch=arm64", "allocate-public-ip=T", "allocate-public-ip=", "mem=1e9", "=", "container=lxd"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

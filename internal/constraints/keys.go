@@ -65,6 +65,8 @@ func keyNames() (names []string) {
 // parse returns the form in which a value is kept.
 func (k kind) parse(text string) (string, error) {
 	switch {
+	case text == "" && k == boolean:
+		return "false", nil // The API has no other way to clear one.
 	case text == "":
 		return "", nil
 	case len(text) > maxTextSize || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == '\\' || r == unicode.ReplacementChar }):
