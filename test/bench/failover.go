@@ -88,7 +88,7 @@ func timeFailover(ctx context.Context, r *rig, hosts []controllerHost, midTransa
 	if _, err := local.New(r.clientDir(), reeveBinary).Boot(ctx, filepath.Base(active.dir)); err != nil {
 		return err
 	}
-	_, err = r.reeve(ctx, "wait -m controller", "wait")
+	_, err := r.reeve(ctx, "wait -m controller", "wait")
 	return err
 }
 
