@@ -49,13 +49,7 @@ func TestTheTerminal(t *testing.T) {
 	s.Run("wait")
 	harness.Contains(t, awaitShown(watched, `a\x1b]0;owned`), "\x1b[H", "\x1b[32mactive")
 
-	t.Log("A watcher outlasts the controller, and ends well.")
-	s.restartDaemon(s.home, syscall.SIGKILL)
-	s.deploy("later")
-	awaitShown(watched, "later/0")
-	s.Check(watcher.Signal(syscall.SIGINT))
-	all := awaitShown(watched, "exit status 0")
-
+	var all string
 	for _, line := range []string{
 		"status", "status --format yaml", "status --format json", "show-unit shop/0", "show-status-log shop/0", "debug-log --replay --no-tail",
 		"wait --status blocked --timeout 1s shop", "exec --unit shop/0 -- status-get --include-data",
@@ -66,6 +60,15 @@ func TestTheTerminal(t *testing.T) {
 			t.Errorf("%s, with NO_COLOR: got %q", line, said)
 		}
 	}
+
+	// This comes last, since a kill loses the latest second of the status history.
+	t.Log("A watcher outlasts the controller, and ends well.")
+	s.restartDaemon(s.home, syscall.SIGKILL)
+	s.deploy("later")
+	awaitShown(watched, "later/0")
+	s.Check(watcher.Signal(syscall.SIGINT))
+	all += awaitShown(watched, "exit status 0")
+
 	for _, raw := range []string{"\x1b]", "\a", "\x1b[2J", "\u009b", "\u202e"} {
 		harness.Equal(t, "the terminal was sent the charm's control character", strings.Contains(all, raw), false)
 	}

@@ -176,7 +176,7 @@ func TestAModelStaysBehindUntilItsAgentsAreUpgradedBetweenHooks(t *testing.T) {
 		return have != nil && have.Size() == want.Size()
 	})
 	outage(time.Second)
-	harness.Contains(t, d.Run("why", "2"), "upgrading to Reeve 0.3.0")
+	harness.Contains(t, d.Run("why", d.Status().Applications["base"].Units[d.leader].Machine), "upgrading to Reeve 0.3.0")
 	harness.Equal(t, "the busy agent's process", d.pid(busy, "daemon"), agent)
 	d.open("config")
 	d.signal(frozen, syscall.SIGKILL)
