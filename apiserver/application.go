@@ -91,15 +91,18 @@ func (c *call) resolve(args params.ResolveArgs) (params.ErrorResults, error) {
 	if args.Retry {
 		how = hook.Retry
 	}
-	if args.All {
-		model := c.model.Snapshot()
-		for _, unit := range model.Units() {
-			if model.Progress(unit.Name).Failures > 0 {
-				args.Tags.Entities = append(args.Tags.Entities, params.Entity{Tag: names.Unit.Tag(unit.Name)})
+	choose := func(tx state.ModelTx) (failed []params.Entity) {
+		if !args.All {
+			return args.Tags.Entities
+		}
+		for _, unit := range tx.Units() {
+			if tx.Progress(unit.Name).Failures > 0 {
+				failed = append(failed, params.Entity{Tag: names.Unit.Tag(unit.Name)})
 			}
 		}
+		return failed
 	}
-	return changeEach(c, args.Tags.Entities, func(tx state.ModelTx, e params.Entity) error {
+	return changeChosen(c, choose, func(tx state.ModelTx, e params.Entity) error {
 		unit, err := names.Unit.Parse(e.Tag)
 		if err != nil {
 			return err

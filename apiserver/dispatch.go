@@ -193,7 +193,14 @@ func changeOnly(c *call, f func(state.ModelTx) error) (params.None, error) {
 // changeEach applies f to each item of a bulk call. An item that fails has no
 // effect, and harms no other.
 func changeEach[P any](c *call, items []P, f func(state.ModelTx, P) error) (params.ErrorResults, error) {
+	return changeChosen(c, func(state.ModelTx) []P { return items }, f)
+}
+
+// changeChosen is changeEach for items that depend on the model, which may have moved
+// on from any snapshot.
+func changeChosen[P any](c *call, choose func(state.ModelTx) []P, f func(state.ModelTx, P) error) (params.ErrorResults, error) {
 	return change(c, func(tx state.ModelTx) (params.ErrorResults, error) {
+		items := choose(tx)
 		results := make([]params.ErrorResult, len(items))
 		for i, item := range items {
 			results[i].Error = params.NewError(tx.Try(func(tx state.ModelTx) error { return f(tx, item) }))

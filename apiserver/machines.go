@@ -63,15 +63,18 @@ func (c *call) machinePlacement(m params.AddMachine) (string, error) {
 }
 
 func (c *call) retryProvisioning(args params.RetryProvisioningArgs) (params.ErrorResults, error) {
-	if args.All {
-		args.Machines = nil
-		for _, machine := range c.model.Snapshot().Machines() {
+	choose := func(tx state.ModelTx) (failed []string) {
+		if !args.All {
+			return args.Machines
+		}
+		for _, machine := range tx.Machines() {
 			if machine.StartFailed() {
-				args.Machines = append(args.Machines, names.Machine.Tag(machine.ID))
+				failed = append(failed, names.Machine.Tag(machine.ID))
 			}
 		}
+		return failed
 	}
-	return changeEach(c, args.Machines, func(tx state.ModelTx, tag string) error {
+	return changeChosen(c, choose, func(tx state.ModelTx, tag string) error {
 		id, err := names.Machine.Parse(tag)
 		return cmp.Or(err, tx.RetryProvisioning(id))
 	})
