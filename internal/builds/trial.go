@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -89,8 +90,16 @@ func (in Installation) staged() bool {
 	return err == nil
 }
 
-// Resume is the first thing that a daemon does. If there is a candidate with a start
-// left, it does not return: the process goes on as that one, with the same arguments.
+// The signal that ends a daemon with its init belongs to its first thread, and an exec on
+// any other would shed it. Only an init function can keep main on that thread.
+func init() {
+	if in, err := Installed(); err == nil && in.staged() && !in.OnTrial() {
+		runtime.LockOSThread()
+	}
+}
+
+// Resume is the first thing that a daemon's main goroutine does. If there is a candidate with
+// a start left, it does not return: the process goes on as that one, with the same arguments.
 func (in Installation) Resume(args []string, log io.Writer) {
 	if !in.staged() || in.OnTrial() {
 		return

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -17,6 +18,13 @@ import (
 
 // graceEnv shortens the time that the test binary's init gives its daemon.
 const graceEnv = "TEST_GRACE"
+
+// A daemon's exec keeps its parent-death signal only on the first thread.
+func init() {
+	if len(os.Args) == 3 && (os.Args[1] == "machine-agent" || os.Args[1] == "controller-daemon") {
+		runtime.LockOSThread()
+	}
+}
 
 // TestMain lets the test binary stand in for reeve. Its daemon is a shell that
 // runs the seed as a script.
