@@ -50,9 +50,12 @@ func lateCommit(t *testing.T, edits ...edit) []string {
 	c := newCluster(t, buildWith(t, edits))
 	c.Run("deploy", witness, "app")
 	c.set("config of m:app", "first")
+	// Both must be idle. If their writes collided, the successor would load the model anew.
+	c.Run("wait")
 	old, _, _ := c.roles()
 	thaw := c.freeze(old, daemonProcess)
 	c.awaitSuccessor(old)
+	c.Run("wait")
 	c.lookAtConfig("m", "app")
 	thaw()
 
