@@ -147,7 +147,9 @@ func parseSettings(data []byte, application string) (map[string]yamlfile.Text, e
 			return nil, errors.Errorf(`it has no settings for %s; indent them under a line "%s:"`, application, application)
 		}
 	}
-	if section.Kind != yaml.MappingNode && section.ShortTag() != "!!null" {
+	if yamlfile.IsSpoiltMap(section) {
+		return nil, errors.Errorf("line %d: %s", section.Line, yamlfile.OddSpace)
+	} else if section.Kind != yaml.MappingNode && section.ShortTag() != "!!null" {
 		return nil, errors.Errorf(`line %d: expected "key: value" lines`, section.Line)
 	}
 	values := map[string]yamlfile.Text{}

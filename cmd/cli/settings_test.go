@@ -35,6 +35,7 @@ func TestBadSettingsAreExplainedWithoutTheirValues(t *testing.T) {
 	sandbox(t, map[string]string{
 		"binary": "hunter2\xff", "huge": strings.Repeat("x", yamlfile.MaxSize+1),
 		"nested.yaml": "db:\n  key: [hunter2]", "flat.yaml": "key: hunter2", "scalar.yaml": "db: hunter2", "empty.yaml": "", "none.yaml": "{}",
+		"pasted.yaml": "db:\n  key:\u00a0hunter2",
 	})
 	for line, want := range map[string]string{
 		"config db key=@hunter2":          "starts with @, so it names a file, which cannot be read: no such file",
@@ -44,6 +45,7 @@ func TestBadSettingsAreExplainedWithoutTheirValues(t *testing.T) {
 		"config db --file nested.yaml":    "nested.yaml: line 2",
 		"config db --file flat.yaml":      `indent them under a line "db:"`,
 		"config db --file scalar.yaml":    `line 1: expected "key: value" lines`,
+		"config db --file pasted.yaml":    "line 2: there is a no-break space",
 		"model-config --file none.yaml":   "no settings in none.yaml",
 		"add-model m --config empty.yaml": "empty.yaml: it is empty",
 	} {

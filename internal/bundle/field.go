@@ -34,8 +34,8 @@ func (f field) empty() bool {
 // entries yields those of a map.
 func (f field) entries() iter.Seq[field] {
 	return func(yield func(field) bool) {
-		if strings.Contains(f.node.Value, ":\u00a0") {
-			f.faults.Add(Pos{f.File, f.node.Line}, "there is a no-break space where YAML needs a plain one; retype it")
+		if yamlfile.IsSpoiltMap(f.node) {
+			f.faults.Add(Pos{f.File, f.node.Line}, yamlfile.OddSpace)
 			return
 		} else if f.node.Kind != yaml.MappingNode && !f.empty() {
 			f.fault(`%.64q must be a map of "key: value" lines`, f.key)

@@ -15,8 +15,7 @@ const (
 
 	maxDepth = 100
 
-	tooDeep  = "lists and maps are nested too deeply"
-	oddSpace = "there is a no-break space where YAML needs a plain one; retype it"
+	tooDeep = "lists and maps are nested too deeply"
 )
 
 // expand replaces the aliases and merge keys under roots by what they stand
@@ -132,7 +131,7 @@ func checkKey(key *yaml.Node) error {
 	// Text pasted from a web page is often indented with no-break spaces.
 	// YAML reads them as part of the key, which moves the key up a level.
 	if key.Style == 0 && strings.TrimSpace(key.Value) != key.Value {
-		return errorAt(key.Line, oddSpace)
+		return errorAt(key.Line, OddSpace)
 	}
 	return nil
 }

@@ -80,7 +80,7 @@ func syntaxError(text []byte) error {
 	// A first line with a no-break space after its colon passes for plain text,
 	// and the parser trips over the next one.
 	if line > 1 && hasOddSpace(lines[line-1]) {
-		return errorAt(line-1, oddSpace)
+		return errorAt(line-1, OddSpace)
 	}
 	return errorAt(line, "%s", explain(problem, lines[line]))
 }
@@ -106,7 +106,7 @@ func explain(problem string, line []byte) string {
 	case bytes.ContainsRune(indent, '\t'), has("tab character"):
 		return "a tab is used to indent; use spaces"
 	case hasOddSpace(line):
-		return oddSpace
+		return OddSpace
 	case bytes.HasPrefix(content, []byte("```")):
 		return "this is a Markdown code fence; remove the lines that start with ```"
 	case has("unknown anchor"):
@@ -131,6 +131,13 @@ func explain(problem string, line []byte) string {
 	}
 	return "this is not valid YAML: " + problem
 }
+
+// OddSpace is what to say of a node for which IsSpoiltMap holds.
+const OddSpace = "there is a no-break space where YAML needs a plain one; retype it"
+
+// IsSpoiltMap reports whether a node that should be a map is text, because a no-break
+// space follows its colon.
+func IsSpoiltMap(n *yaml.Node) bool { return strings.Contains(n.Value, ":\u00a0") }
 
 // hasOddSpace reports whether line has a no-break space where YAML needs a
 // plain one: in the indentation, or after a colon or a dash.
