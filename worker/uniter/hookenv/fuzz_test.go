@@ -61,7 +61,7 @@ func FuzzTools(f *testing.F) {
 	for _, script := range []string{
 		"relation-set -r db:3 --app --file - a=1\nrelation-get -r 3 - web/0 --format json\nrelation-list --app\nrelation-ids db\nrelation-model-get -r 3",
 		"open-port 80-90/tcp --endpoints db\nclose-port 85\nopened-ports --endpoints\nopen-port icmp\nnetwork-get db --bind-address -r 3\nunit-get private-address",
-		"secret-add key=a b64#base64=YQ== cert#file=f --label l --rotate daily --expire 1h\nsecret-get --label l --peek key\nsecret-info-get --label l\nsecret-ids",
+		"secret-add key=a b64#base64=YQ== cert#file=f --label l --rotate daily --expire 1h\nsecret-get --label l none\nsecret-get --label l --peek key\nsecret-info-get --label l\nsecret-ids",
 		"secret-set secret:9m4e2mr0ui3e8a215n4g --file f\nsecret-grant 9m4e2mr0ui3e8a215n4g -r 3 --unit pg/2\nsecret-revoke x --app pg\nsecret-remove x --revision 1",
 		"state-set a=1 --file -\nstate-get a --strict\nstate-delete a\nstorage-add data=2\nstorage-get -s data/0 location\nstorage-list\ngoal-state",
 		"action-set a.b=1 a=2\naction-get a.b\naction-log x\naction-fail\njuju-reboot --now\ncredential-get\napplication-version-set 1\nresource-get x",
@@ -94,7 +94,9 @@ func FuzzTools(f *testing.F) {
 		for line := range strings.SplitSeq(script, "\n") {
 			before := buffered()
 			exit := callTool(t, address, strings.Split(line, " "), input)
-			if after := buffered(); exit[0] != 0 && !reflect.DeepEqual(before, after) {
+			// A secret that lacks the key has still been read, and reading is what tracks it.
+			failed := exit[0] != 0 && !strings.HasPrefix(string(exit[1:]), "ERROR the secret has no key")
+			if after := buffered(); failed && !reflect.DeepEqual(before, after) {
 				t.Errorf("%q failed with %q, but changed %v to %v", line, exit[1:], before, after)
 			}
 		}
