@@ -53,7 +53,7 @@ func (cfg DBConfig) open(ctx context.Context) (*mongo.Client, string, error) {
 		}
 	}
 	own := cfg.own(options.Credential{AuthSource: cfg.Name, Username: databaseUser, Password: cfg.Password})
-	client, err := connect(own.SetHosts(append(own.Hosts, cfg.Others...)).SetReplicaSet(mongod.ReplicaSet))
+	client, err := follow(own.SetHosts(append(own.Hosts, cfg.Others...)).SetReplicaSet(mongod.ReplicaSet))
 	return client, "", err
 }
 
@@ -81,7 +81,7 @@ func openExternal(ctx context.Context, uri string) (*mongo.Client, string, error
 	if err != nil {
 		return nil, "", err
 	}
-	client, err := connect(options.Client().ApplyURI(uri))
+	client, err := follow(options.Client().ApplyURI(uri))
 	if err != nil {
 		return nil, "", errors.Annotate(err, "cannot use the MongoDB URI")
 	}
@@ -99,10 +99,16 @@ func openExternal(ctx context.Context, uri string) (*mongo.Client, string, error
 	return client, parsed.Database, nil
 }
 
+// follow connects to a whole replica set. It soon gives up on a silent member, since
+// another may be the primary by then.
+func follow(opts *options.ClientOptions) (*mongo.Client, error) {
+	return connect(opts.SetConnectTimeout(2 * LeaseLength))
+}
+
 // connect overrules whatever in a URI would weaken the fence.
 func connect(opts *options.ClientOptions) (*mongo.Client, error) {
 	return mongo.Connect(opts.SetWriteConcern(writeconcern.Majority()).SetReadConcern(readconcern.Local()).SetReadPreference(readpref.Primary()).
-		SetMaxConnIdleTime(5 * time.Minute).SetConnectTimeout(2 * LeaseLength))
+		SetMaxConnIdleTime(5 * time.Minute))
 }
 
 func disconnect(client *mongo.Client) {
