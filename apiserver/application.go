@@ -91,16 +91,17 @@ func (c *call) resolve(args params.ResolveArgs) (params.ErrorResults, error) {
 	if args.Retry {
 		how = hook.Retry
 	}
-	choose := func(tx state.ModelTx) (failed []params.Entity) {
+	choose := func(tx state.ModelTx) []params.Entity {
 		if !args.All {
 			return args.Tags.Entities
 		}
+		chosen := slices.Clone(args.Tags.Entities)
 		for _, unit := range tx.Units() {
 			if tx.Progress(unit.Name).Failures > 0 {
-				failed = append(failed, params.Entity{Tag: names.Unit.Tag(unit.Name)})
+				chosen = append(chosen, params.Entity{Tag: names.Unit.Tag(unit.Name)})
 			}
 		}
-		return failed
+		return chosen
 	}
 	return changeChosen(c, choose, func(tx state.ModelTx, e params.Entity) error {
 		unit, err := names.Unit.Parse(e.Tag)

@@ -35,3 +35,12 @@ func TestAllMeansThoseThatHaveFailedWhenTheChangeIsMade(t *testing.T) {
 		t.Errorf("%d calls chose the machine, want 1", retried.Load())
 	}
 }
+
+func TestResolvingAllStillAnswersForTheUnitsThatAreNamed(t *testing.T) {
+	f := newFixture(t)
+	args := params.ResolveArgs{All: true, Tags: params.Entities{Entities: []params.Entity{{Tag: "unit-none-0"}}}}
+	reply, err := rpc.Call(t.Context(), f.dial(f.admin(f.Entry.UUID)), params.ResolveUnitErrors, args)
+	if err != nil || len(reply.Results) != 1 || reply.Results[0].Error == nil {
+		t.Errorf("got %+v, %v; want the named unit's error", reply, err)
+	}
+}
